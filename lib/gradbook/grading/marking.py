@@ -24,7 +24,9 @@ class Marks:
     file: str = ""
     doubts: list[str] = field(default_factory=list)  # why a person must look
     verdicts: list[Verdict] = field(default_factory=list)
-    answers: dict[str, str] = field(default_factory=dict)
+    answers: dict[str, str] = field(default_factory=dict)  # the code, as written
+    remarks: dict[str, str] = field(default_factory=dict)  # on how an answer was read
+    files: dict[str, str] = field(default_factory=dict)  # what became of each
 
     @property
     def status(self) -> str:
