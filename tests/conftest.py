@@ -80,6 +80,19 @@ def program():
 
 
 @pytest.fixture(scope="session")
+def other_python():
+    """Find the oldest or the newest Python that students have, or skip the test."""
+
+    def find(name):
+        python = hardware.LIB.parent / "_build/pythons" / name / "bin/python"
+        if not python.exists():
+            pytest.skip("needs the Pythons that scripts/other_pythons.sh makes")
+        return python
+
+    return find
+
+
+@pytest.fixture(scope="session")
 def command():
     """Run `gradbook` in this process, and return what it printed."""
     from typer.testing import CliRunner  # the GPU tests must run without it
