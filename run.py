@@ -5,6 +5,8 @@ python run.py test     run the tests; further arguments go to pytest
 python run.py lint     run ruff and mypy
 """
 
+from __future__ import annotations  # so that an old Python gets as far as the message
+
 import hashlib
 import os
 import re
@@ -17,35 +19,87 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
-
-def install(extras: str) -> None:
-    """Install the project, unless these extras are in already and nothing changed."""
-    recipe = b"".join(
-        (ROOT / f).read_bytes() for f in ("pyproject.toml", "constraints.txt")
-    )
-    wanted = hashlib.sha256(recipe + bytes(ROOT)).hexdigest()
-    stamp = VENV / f"installed-{extras}"
-    if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
-        return
-    print(f"Installing into {VENV}. This takes a minute or two, once.", flush=True)
-    if not (PYTHON.exists() and any(PYTHON.parent.glob("pip*"))):
-        run(sys.executable, "-m", "venv", VENV)
-    pip = ["-m", "pip", "install", "--quiet", "--constraint", "constraints.txt"]
-    run(PYTHON, *pip, "--editable", f".[{extras}]")
-    stamp.write_text(wanted)
+LIBRARY = "library"  # the package with no extra
+OPTIONAL = ("mpi", "numba", "emulator", "cuda12", "cuda13")  # the rest works without
 
 
-def developer_extras() -> str:
+def parts(task: str, arguments: tuple[str, ...]) -> list[str]:
+    """The extras that a task needs."""
+    if task in ("test", "lint"):
+        return [LIBRARY, "book", "pdf", "grading", "dev", "mpi", "numba", gpu_extra()]
+    if task in ("read", "build", "notebooks"):
+        return [LIBRARY, "book", "mpi", *(["pdf"] if "--pdf" in arguments else [])]
+    return [LIBRARY, "grading"] if task in ("grade", "gradescope") else [LIBRARY]
+
+
+def gpu_extra() -> str:
     """With a GPU, the CuPy that suits its driver. With none, the emulator's."""
-    gpu = "emulator"
     if shutil.which("nvidia-smi"):
         report = subprocess.run("nvidia-smi", capture_output=True, text=True).stdout
         if version := re.search(r"CUDA Version: (\d+)", report):
-            gpu = "cuda12" if int(version[1]) <= 12 else "cuda13"
-    return f"book,pdf,grading,dev,mpi,numba,{gpu}"
+            return "cuda12" if int(version[1]) <= 12 else "cuda13"
+    return "emulator"
 
 
-def run(*command: "str | Path", folder: Path = ROOT) -> None:
+def install(wanted: list[str]) -> None:
+    """Install those parts that are not in already, as the project's files now are."""
+    make_environment()
+    files = (ROOT / "pyproject.toml", ROOT / "constraints.txt")
+    recipe = hashlib.sha256(b"".join([*map(Path.read_bytes, files), bytes(ROOT)]))
+    stamps = {part: VENV / f"installed-{part}" for part in wanted}
+    missing = [
+        part
+        for part, stamp in stamps.items()
+        if not (stamp.exists() and stamp.read_text() == recipe.hexdigest())
+    ]
+    if missing:
+        say(f"Installing {', '.join(missing)} into .venv. This is done once.")
+    required = [part for part in missing if part not in OPTIONAL]
+    if required and (error := pip(required, "--prefer-binary")):
+        sys.exit(f"{error}\nThe installation failed. See docs/installing.md.")
+    for part in [*required, *(part for part in missing if part in OPTIONAL)]:
+        if part in OPTIONAL and (error := pip([part], "--only-binary=:all:")):
+            say(f"Going on without {part}, which could not be installed:\n{error}")
+            say(f"To try again, delete {stamps[part]}")
+        stamps[part].write_text(recipe.hexdigest())
+
+
+def make_environment() -> None:
+    """Make .venv, or make it anew if the Python that we made it from has gone."""
+    probe = [str(PYTHON), "-c", "import pip"]
+    if PYTHON.exists() and not subprocess.run(probe, capture_output=True).returncode:
+        return
+    is_ours = any(VENV.glob("installed-*"))
+    run(sys.executable, "-m", "venv", *(["--clear"] if is_ours else []), VENV)
+
+
+def pip(extras: list[str], otherwise: str) -> str:
+    """Install the package with these extras. Return pip's complaint, if it has one.
+
+    The pins are a preference. No list suits every Python and machine to come, so where
+    theirs have no wheels, pip chooses from the ranges in pyproject.toml.
+    """
+    names = ",".join(sorted(set(extras) - {LIBRARY}))
+    command = [str(PYTHON), "-m", "pip", "install", "--quiet", "--editable"]
+    command.append(f".[{names}]" if names else ".")
+    pinned = ["--only-binary=:all:", "--constraint", "constraints.txt"]
+    for options in (pinned, [otherwise]):
+        result = subprocess.run(
+            command + options, cwd=ROOT, capture_output=True, errors="replace"
+        )
+        if not result.returncode:
+            return ""
+        if options is pinned:
+            say("The pinned versions could not be installed here. Trying others.")
+    return result.stderr.strip() or f"pip ended with status {result.returncode}"
+
+
+def say(message: str) -> None:
+    """Standard output is the task's own, which a program may be reading."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def run(*command: str | Path, folder: Path = ROOT) -> None:
     """Run a command, and stop with its status if it fails."""
     if status := subprocess.run(command, cwd=folder).returncode:
         sys.exit(status)
@@ -55,20 +109,20 @@ def main(task: str = "--help", *arguments: str) -> None:
     """Do one task."""
     if task in ("-h", "--help"):
         print(__doc__)
-    elif task == "test":
-        install(developer_extras())
+        return
+    install(parts(task, arguments))
+    if task == "test":
         # A process for each core. Threads on top of that would only wait on each other.
         os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
         side_by_side = ["-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup"]
         run(PYTHON, "-m", "pytest", *side_by_side, *arguments)
     elif task == "lint":
-        install(developer_extras())
         run(PYTHON, "-m", "ruff", "check")
         run(PYTHON, "-m", "ruff", "format", "--check")
         run(PYTHON, "-m", "mypy")
     else:
-        install("book,grading,mpi" + (",pdf" if "--pdf" in arguments else ""))
-        run(PYTHON, "-m", "gradbook", task, *arguments, folder=Path.cwd())
+        # -P: a student's own numpy.py or random.py must not be imported.
+        run(PYTHON, "-P", "-m", "gradbook", task, *arguments, folder=Path.cwd())
 
 
 if __name__ == "__main__":

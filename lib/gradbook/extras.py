@@ -11,6 +11,8 @@ from typing import Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+from packaging.requirements import Requirement
+
 
 class MissingExtraError(OSError):
     """An optional part is not installed. The message has the command."""
@@ -18,7 +20,7 @@ class MissingExtraError(OSError):
 
 def require(extra: str) -> None:
     """Raise unless every package of the extra is installed."""
-    if missing := [r for r in requirements(extra) if not _installed(r)]:
+    if missing := [r for r in requirements(extra) if not _is_met(r)]:
         words = [sys.executable, "-m", "pip", "install", *(_origin(extra) or missing)]
         join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
         raise MissingExtraError(
@@ -27,11 +29,10 @@ def require(extra: str) -> None:
 
 
 def requirements(extra: str) -> list[str]:
-    """The packages that an extra adds, with their bounds."""
-    entries = (entry.partition(";") for entry in metadata.requires("gradbook") or [])
-    return [
-        r.strip() for r, _, marker in entries if extra in re.findall(r"\w+", marker)
-    ]
+    """The packages that an extra adds, with their bounds and environment markers."""
+    of_extra = re.compile(rf"""(.*?)(?: *;| and) extra == ["']{extra}["']""")
+    matches = map(of_extra.fullmatch, metadata.requires("gradbook") or [])
+    return [match[1] for match in matches if match]
 
 
 def pip_record() -> dict[str, Any]:
@@ -40,9 +41,14 @@ def pip_record() -> dict[str, Any]:
     return json.loads(text or "{}")
 
 
-def _installed(requirement: str) -> bool:
-    name = re.split(r"[^\w.-]", requirement)[0]
-    return any(True for _ in metadata.distributions(name=name))
+def _is_met(text: str) -> bool:
+    wanted = Requirement(text)
+    if wanted.marker and not wanted.marker.evaluate():
+        return True
+    return any(
+        wanted.specifier.contains(found.version, prereleases=True)
+        for found in metadata.distributions(name=wanted.name)
+    )
 
 
 def _origin(extra: str) -> list[str]:

@@ -16,7 +16,7 @@ from chapters import CHAPTERS, copy_project, run
 from gradbook.launching import mpiexec
 
 SOURCES = ["lib", "book", "benchmarks", "_config.yml", "_toc.yml"]
-SOURCES += ["pyproject.toml", "README.md", "LICENSE"]
+SOURCES += ["pyproject.toml", "hatch_build.py", "README.md", "LICENSE"]
 
 
 def succeed(*command, **options):

@@ -1,6 +1,7 @@
 """Where the notebook copies get the package."""
 
 import pytest
+from packaging.requirements import Requirement
 
 from chapters import run
 from gradbook import extras, layout
@@ -112,3 +113,19 @@ def test_the_first_cell_installs_only_what_is_missing(present):
     everything = [[f"gradbook @ {url}"], extras.requirements("mpi")]
     assert installed == everything[len(present) :]
     assert any("mpi4py" in requirement for requirement in everything[1])
+
+
+def test_the_first_cell_keeps_its_markers_and_outlives_a_missing_wheel(capsys):
+    asked = []
+
+    def install(*packages):
+        asked.extend(map(Requirement, packages))
+        raise RuntimeError("No wheel.")
+
+    cell = first_cell.code("data-parallel", Origin())
+    calls = cell[cell.index('if is_missing("mpi4py")') :]
+    exec(calls, {"is_missing": bool, "install": install})
+    assert "goes on without mpi4py" in capsys.readouterr().out
+    [mpich] = [requirement for requirement in asked if requirement.name == "mpich"]
+    assert mpich.marker.evaluate({"sys_platform": "linux"})
+    assert not mpich.marker.evaluate({"sys_platform": "win32"})

@@ -40,7 +40,14 @@ FROM_NOWHERE = """    raise RuntimeError(
         "the package is in no public index, so do not install it by name."
     )"""
 
-# By chapter: a module that it needs, and the extra that supplies it.
+OPTIONAL = """
+if is_missing("{module}"):
+    try:
+        install({packages})
+    except RuntimeError as error:
+        print(error, "The chapter goes on without {module}.")"""
+
+# By chapter: a module that it can use, and the extra that supplies it.
 EXTRAS = {"data-parallel": ("mpi4py", "mpi")}
 
 
@@ -55,7 +62,7 @@ def code(chapter: str, origin: Origin) -> str:
     if chapter in EXTRAS:
         module, extra = EXTRAS[chapter]
         packages = ", ".join(map(_literal, extras.requirements(extra)))
-        text += f'\nif is_missing("{module}"):\n    install({packages})'
+        text += OPTIONAL.format(module=module, packages=packages)
     return text
 
 
