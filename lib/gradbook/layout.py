@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from gradbook.launching import mpiexec
+from gradbook.launching import launchers
 
 PACKAGE = Path(__file__).resolve().parent
 CARRIED_BOOK = PACKAGE / "_book"
@@ -42,7 +42,7 @@ def library_files() -> list[Path]:
 def library_hash() -> str:
     """Changes when anything that a chapter reads does, wherever it is installed."""
     whole = hashlib.sha256(os.environ.get("GRADBOOK_DEVICE", "").encode())
-    whole.update(b"MPI" if mpiexec() else b"")  # without it, a chapter leaves out a run
+    whole.update(b"MPI" if launchers() else b"")  # without it, a chapter omits a run
     for path in [*library_files(), *sorted(results_folder().glob("*.json"))]:
         if path.parent.name not in TOOLS:
             whole.update(path.name.encode() + path.read_bytes())

@@ -8,8 +8,10 @@ import pytest
 
 from chapters import CHECK_OF_DIFFERENCE, HEADER, ROOT, copy_project, replace_once, run
 from gradbook import layout
+from gradbook.files import write_output
 from gradbook.publishing import site
 
+EDITION = "_build/edition-without-solutions"
 ONE = f"""
 # One
 
@@ -50,6 +52,13 @@ def build(project, *options):
 def plain_build(project):
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
     return run(*command, "build", ".", cwd=project, PYTHONPATH=project / "lib")
+
+
+def contents(path):
+    if path.suffix != ".whl":
+        return path.read_bytes()
+    with ZipFile(path) as wheel:
+        return b"".join(map(wheel.read, wheel.namelist()))
 
 
 def chapters_run(result):
@@ -96,9 +105,9 @@ def test_only_what_changed_runs_again(project):
 
 
 def test_installing_mpi_runs_the_chapters_again(monkeypatch):
-    monkeypatch.setattr(layout, "mpiexec", lambda: None)
+    monkeypatch.setattr(layout, "launchers", list)
     before = layout.library_hash()
-    monkeypatch.setattr(layout, "mpiexec", lambda: "mpiexec")
+    monkeypatch.setattr(layout, "launchers", lambda: ["mpiexec"])
     assert layout.library_hash() != before
 
 
@@ -153,6 +162,56 @@ def test_the_site_never_overwrites_other_files(tmp_path, first_build, command):
     site.check_destination(first_build / "out")
 
 
+@pytest.mark.parametrize("folder", ["out", "_build/html"])
+def test_a_notebook_that_was_worked_in_survives_a_build(project, folder):
+    replace_once(project / folder / "notebooks/two.ipynb", "2 * 1000", "my_work")
+    replace_once(project / "book/one.md", "Some prose", "Other prose")
+    result = build(project)
+    assert result.returncode and "two.ipynb was edited" in result.stdout
+    assert "my_work" in (project / folder / "notebooks/two.ipynb").read_text("utf-8")
+    assert "Some prose" in (project / "out/book/one.html").read_text("utf-8")
+
+
+def test_publishing_replaces_and_removes_only_its_own_unedited_files(project):
+    built, out = project / site.BUILT, project / "out"
+    for name in ("book/gone.html", "book/annotated.html"):
+        (built / name).write_text("an old page")
+    (built / "notebooks/Untitled.ipynb").write_text("not for the public")
+    site.publish(built, out)
+    for name in ("book/gone.html", "book/annotated.html"):
+        (built / name).unlink()
+    mine = ["book/annotated.html", "gradbook.pdf", "slides/one.html", "CNAME"]
+    (out / "slides").mkdir()
+    for name in mine:
+        (out / name).write_text("mine")
+    write_output(out / "upload.csv", b"another command's")
+
+    assert site.publish(built, out) == [out / "book/annotated.html"]
+    assert [(out / name).read_text() for name in mine] == ["mine"] * 4
+    assert (out / "upload.csv").exists() and not (out / "book/gone.html").exists()
+    assert not (out / "notebooks/Untitled.ipynb").exists()
+    (out / "book/one.html").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"one\.html was edited"):
+        site.publish(built, out)
+
+
+def test_a_site_with_no_ledger_is_left_alone_with_advice(tmp_path, command):
+    (tmp_path / ".buildinfo").touch()
+    (tmp_path / "index.html").write_text("edited, perhaps")
+    assert "delete the folder" in command("build", "--out", tmp_path, status=1)
+
+
+def test_stray_files_reach_neither_the_site_nor_an_editions_copy(project):
+    for folder in ("book", "book/_static", "lib/gradbook", f"{EDITION}/book"):
+        (project / folder / "hw [1]/private").mkdir(parents=True)
+        for name in ("hw [1]/private/key.json", "my_exercises.py", "marks.csv"):
+            (project / folder / name).write_text("'top secret'")
+    for options, folder in ([], "out"), (["--no-solutions"], EDITION):
+        chapters_run(build(project, "--repo", "none", *options))
+        files = [path for path in (project / folder).rglob("*") if path.is_file()]
+        assert [path for path in files if b"top secret" in contents(path)] == []
+
+
 def test_an_edition_without_solutions_holds_none(project):
     paper = (
         "```{exercise}\n:label: sum\n\nAdd.\n```\n\n```{solution-start} sum\n```\n\n"
@@ -168,12 +227,6 @@ def test_an_edition_without_solutions_holds_none(project):
     def mentions(words):
         files = (path for path in (project / "out").rglob("*") if path.is_file())
         return any(words.encode() in contents(path) for path in files)
-
-    def contents(path):
-        if path.suffix != ".whl":
-            return path.read_bytes()
-        with ZipFile(path) as wheel:
-            return b"".join(map(wheel.read, wheel.namelist()))
 
     solutions = ["zanzibar", "odds = factor", "That is all that"]
     secret = "mean(gap**2)"

@@ -6,6 +6,7 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from gradbook import layout
+from gradbook.files import LEDGER, write_output
 from gradbook.publishing import copies
 from gradbook.publishing.origin import Origin
 
@@ -134,6 +135,27 @@ def test_a_readers_work_is_never_overwritten(book, command, tmp_path):
     notebook.cells[-1].source = "x = 2"
     for work in (nbformat.writes(notebook), "not a notebook"):
         (out / "first.ipynb").write_text(work, "utf-8")
-        assert "would be lost" in command("notebooks", out, *repo, status=1)
+        assert "first.ipynb was edited" in command("notebooks", out, *repo, status=1)
         assert (out / "first.ipynb").read_text("utf-8") == work
     assert "is a file" in command("notebooks", out / "first.ipynb", *repo, status=1)
+
+
+@pytest.mark.parametrize("ledger", ["kept", "lost"])
+def test_only_a_copy_that_nobody_has_run_is_replaced(book, command, tmp_path, ledger):
+    book("Old.")
+    out = tmp_path / "out"
+    command("notebooks", out, "--repo", "none")
+    write_output(out / "upload.csv", b"another command's")
+    ran = nbformat.read(out / "first.ipynb", 4)
+    ran.cells[-1].execution_count = 1
+    nbformat.write(ran, out / "first.ipynb")
+    if ledger == "lost":
+        (out / LEDGER).unlink()
+    book("New.")
+    assert "first.ipynb" in command("notebooks", out, "--repo", "none", status=1)
+    assert "Old." in (out / "gpu-speedups.ipynb").read_text("utf-8")
+    (out / "first.ipynb").rename(out / "mine.ipynb")
+    command("notebooks", out, "--repo", "https://git.example/course")
+    assert "New." in (out / "gpu-speedups.ipynb").read_text("utf-8")
+    left = {file.stem for file in out.glob("[!.]*")}
+    assert left == {"first", "gpu-speedups", "mine", "upload"}

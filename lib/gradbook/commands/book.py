@@ -63,12 +63,13 @@ def build(
         project, source = _edition(repo, solutions, files)
         # Another edition must not land where the standard one is kept up to date.
         out = out or Path("_build/html" if solutions and not files else "_build/class")
-        if not out.resolve().is_relative_to(project / "_build"):
+        if out.resolve() != (project / site.BUILT).resolve():
             site.check_destination(out)
         if pdf:
             formats.require_printer()
-        site.publish(site.build(project, source), out)
-        formats.update(out, pdf, slides)
+        left = site.publish(site.build(project, source), out, pdf, slides)
+    for file in left:
+        typer.echo(f"{file} is no longer part of the site. It was edited, so it stays.")
     typer.echo("\n".join(origin.cautions(source)))
     typer.echo(f"The book is at {out.resolve() / 'index.html'}")
     if pdf:
@@ -97,7 +98,6 @@ def notebooks(
         if run:
             site.build(project, source)
         made = copies.make(project, project / site.RUNS, source)
-        copies.check_destination(folder, made)
         copies.write(made, folder, source)
     typer.echo("\n".join(origin.cautions(source)))
     typer.echo(f"{len(made)} notebooks are in {folder.resolve()}")

@@ -13,7 +13,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 from gradbook import layout
 from gradbook.checks import tex
-from gradbook.files import write_atomically
+from gradbook.files import Outputs, checksum
 from gradbook.publishing import first_cell, outline, plain, quoting, wheel
 from gradbook.publishing.origin import Origin
 from gradbook.publishing.outline import Book, Page
@@ -40,32 +40,42 @@ def make(project: Path, runs: Path, origin: Origin) -> dict[str, NotebookNode]:
     }
 
 
-def check_destination(folder: Path, names: Iterable[str]) -> None:
-    """Refuse to overwrite a notebook that someone has worked in."""
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file; the notebooks need a folder.")
-    for path in (folder / name for name in names):
-        if path.exists() and not _is_untouched(path):
-            raise ValueError(
-                f"{path} has changes that would be lost: move it, or name a new folder."
-            )
-
-
 def write(notebooks: dict[str, NotebookNode], folder: Path, origin: Origin) -> None:
     """Write the notebooks, and the wheel if they install from one."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, notebook in notebooks.items():
-        write_atomically(folder / name, nbformat.writes(notebook).encode())
-    wheel.remove(folder)
+    files = {name: nbformat.writes(n).encode() for name, n in notebooks.items()}
     if origin.wheel:
-        wheel.write(folder)
+        files[wheel.name()] = wheel.contents()
+    write_files(files, folder)
+
+
+def write_files(files: dict[str, bytes], folder: Path) -> None:
+    """Our earlier copies and wheels go: they may hold solutions that these do not."""
+    written = outputs(folder, files)
+    written.write(files)
+    others = written.ledger.keys() - files.keys()
+    written.remove(name for name in others if _is_untouched(folder / name))
+
+
+def outputs(folder: Path, names: Iterable[str]) -> Outputs:
+    """The folder's ledger. If it lacks one of these, the file can vouch for itself."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file; the notebooks need a folder.")
+    written = Outputs(folder)
+    for file in [*(folder / name for name in names), *folder.glob("gradbook-*.whl")]:
+        if file.name not in written.ledger and _is_untouched(file):
+            written.ledger[file.name] = [checksum(file.read_bytes())]
+    return written
 
 
 def _is_untouched(path: Path) -> bool:
     try:
+        if path.suffix == ".whl":
+            return path.read_bytes().endswith(wheel.MARK)
         notebook = nbformat.read(path, 4)
-        return notebook.metadata.gradbook.digest == _digest(notebook.cells)
-    except (ValueError, AttributeError, nbformat.ValidationError):
+        was_run = any(cell.get("execution_count") for cell in notebook.cells)
+        is_edited = notebook.metadata.gradbook.digest != _digest(notebook.cells)
+        return not (was_run or is_edited)
+    except (OSError, ValueError, AttributeError, nbformat.ValidationError):
         return False
 
 

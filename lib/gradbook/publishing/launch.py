@@ -14,8 +14,8 @@ from sphinx.config import Config
 
 from gradbook.publishing import copies, origin, pages, wheel
 from gradbook.publishing.origin import Origin
+from gradbook.publishing.site import NOTEBOOKS
 
-FOLDER = "notebooks"
 BRANCH = "gradbook-notebooks"  # the Pages workflow pushes the copies here
 
 
@@ -32,14 +32,14 @@ def setup(app: Sphinx) -> dict[str, Any]:
 
 def buttons(chapter: str, source: Origin, top: str) -> str:
     """The links for one chapter. `top` leads from its page to the top of the site."""
-    file, links = quote(f"{FOLDER}/{chapter}.ipynb"), []
+    file, links = quote(f"{NOTEBOOKS}/{chapter}.ipynb"), []
     if repo := source.github:
         colab = f"https://colab.research.google.com/github/{repo}/blob/{BRANCH}/{file}"
         binder = f"https://mybinder.org/v2/gh/{repo}/{BRANCH}?urlpath=lab/tree/{file}"
         links += [(colab, "", "Open in Colab"), (binder, "", "Open in Binder")]
     links.append((top + file, " download", "Download the notebook"))
     if source.wheel:
-        package = f"{top}{FOLDER}/{wheel.name()}"
+        package = f"{top}{NOTEBOOKS}/{wheel.name()}"
         links.append((package, " download", "Download the package that it needs"))
     anchors = "".join(
         f'<a href="{html.escape(u)}"{a}>{text}</a>' for u, a, text in links
@@ -76,4 +76,4 @@ def _write_copies(app: Sphinx, error: Exception | None) -> None:
     if error is None and app.builder.name == "html":
         runs = Path(vars(app.env)["mystnb_config"].execution_cache_path)
         made = copies.make(Path(app.srcdir), runs, _origin())
-        copies.write(made, Path(app.outdir, FOLDER), _origin())
+        copies.write(made, Path(app.outdir, NOTEBOOKS), _origin())

@@ -1,5 +1,6 @@
 """The Sphinx extension that `_config.yml` names, so every way of building has it."""
 
+import glob
 import os
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from sphinx.errors import SphinxError
 from traitlets.config import Config as KernelConfig
 
 from gradbook import layout
-from gradbook.publishing import freshness, pages, rules
+from gradbook.publishing import freshness, pages, rules, sources
 
 
 class BookError(SphinxError):
@@ -28,6 +29,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     # When a value marked "env" changes, Sphinx reads every page again.
     app.add_config_value("gradbook_library", "", "env")
     app.connect("config-inited", _prepare)
+    app.connect("config-inited", _leave_out_strays)
     app.connect("source-read", _complete)
     app.connect("doctree-read", _enforce_rules)
     app.connect("doctree-resolved", _number_receipts)
@@ -43,6 +45,16 @@ def _prepare(app: Sphinx, config: Config) -> None:
     # A kernel warns if its traffic is not encrypted, and MyST-NB has no setting for it.
     encrypted = KernelConfig(KernelManager={"transport_encryption": "auto"})
     vars(cache)["single_nb_execution"] = partial(single_nb_execution, config=encrypted)
+
+
+def _leave_out_strays(app: Sphinx, config: Config) -> None:
+    """Sphinx would publish whatever is in the folder of styles and scripts."""
+    static = Path(app.srcdir, "book/_static")
+    files = {path for path in static.rglob("*") if path.is_file()}
+    strays = sorted(files.difference(sources.book(Path(app.srcdir))))
+    config["exclude_patterns"] += [
+        glob.escape(path.relative_to(static).as_posix()) for path in strays
+    ]
 
 
 def _complete(app: Sphinx, page: str, source: list[str]) -> None:
