@@ -1,5 +1,6 @@
 """The engine against the complex step, and against the passes derived by hand."""
 
+import mpmath as mp
 import numpy as np
 import pytest
 
@@ -48,6 +49,91 @@ def test_sums_products_and_functions(axis):
         lambda A: (np.log(np.exp(B @ A.T @ A).sum(axis)) ** 2).sum(), A
     )
     np.testing.assert_allclose(gradient(L, [x])[0], expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "normalize",
+    [lambda e: e / e.sum(), lambda e: e * (1 / e.sum()), lambda e: e * e.sum() ** -1],
+)
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+@pytest.mark.parametrize(
+    ("dtype", "top"),
+    [
+        *(("float32", t) for t in (-86, -50, 50, 86)),
+        ("float64", -600),
+        ("float64", 600),
+    ],
+)
+def test_a_softmax_written_out_far_from_zero(dtype, top, scale, normalize):
+    x = Node(np.array([top, top - 1], dtype))
+    [G] = gradient((normalize(x.exp()) * np.array([scale, 0], dtype)).sum(), [x])
+    assert G.dtype == dtype
+    slope = np.e / (1 + np.e) ** 2
+    np.testing.assert_allclose(G / scale, [slope, -slope], rtol=2e-6)
+
+
+RULES = {  # the operation on a node x and a constant c, and its exact slope
+    "x * c": (lambda x, c: x * c, lambda x, c: c),
+    "x / c": (lambda x, c: x / c, lambda x, c: 1 / c),
+    "c / x": (lambda x, c: c / x, lambda x, c: -c / x**2),
+    "c - x": (lambda x, c: c - x, lambda x, c: -1),
+    "x @ c": (lambda x, c: x @ c, lambda x, c: c),
+    "log": (lambda x, c: x.log(), lambda x, c: 1 / x),
+} | {
+    f"x ** {p}": (lambda x, c, p=p: x**p, lambda x, c, p=p: p * x ** (mp.mpf(p) - 1))
+    for p in (-3, -1, -0.5, 0.125, 2, 3, 7)
+}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", RULES)
+def test_each_rule_is_accurate_over_the_whole_range(name, dtype):
+    (operation, slope), limits = RULES[name], np.finfo(dtype)
+    rng, tried = np.random.default_rng(0), 0
+    sizes = 2 ** rng.uniform(limits.minexp, limits.maxexp - 1, (300, 3, 1, 1))
+    for x, c, G in (sizes * rng.choice([-1, 1], sizes.shape)).astype(dtype):
+        node = Node(x)
+        with np.errstate(all="ignore"):
+            result = operation(node, c)
+            [found] = gradient(result * G, [node])
+        exact = mp.mpf(G.item()) * slope(mp.mpf(x.item()), mp.mpf(c.item()))
+        in_range = float(limits.tiny) < abs(exact) < float(limits.max) / 8
+        if in_range and not np.isnan(result.value):
+            assert abs(found.item() / exact - 1) < 8 * float(limits.eps)
+            tried += 1
+    assert tried > 20
+
+
+SLOPES = {
+    "sigmoid": lambda z: 1 / (2 + 2 * mp.cosh(z)),
+    "tanh": lambda z: mp.sech(z) ** 2,
+    "softplus": lambda z: 1 / (1 + mp.exp(-z)),
+    "gelu": lambda z: mp.ncdf(z) + z * mp.npdf(z),
+}
+
+
+@pytest.mark.parametrize(("dtype", "rtol"), [("float32", 2e-7), ("float64", 1e-12)])
+@pytest.mark.parametrize("name", SLOPES)
+def test_an_activations_slope_keeps_its_digits_in_the_tails(name, dtype, rtol):
+    z = Node(np.array([-15, -9, -0.75, 0, 5, 9, 20, 40], dtype))
+    [G] = gradient((z.apply(ACTIVATIONS[name]) * 1e30).sum(), [z])
+    exact = [float(1e30 * SLOPES[name](mp.mpf(value))) for value in z.value.tolist()]
+    np.testing.assert_allclose(G, exact, rtol=rtol)
+
+
+def test_slopes_at_zero():
+    x = Node([0.0])
+    results = [x**0, x**1, x**2, x**2.5, x / 4, x / (x + 2), 0 / (x + 2)]
+    assert [gradient(L, [x])[0][0] for L in results] == [0, 1, 0, 0, 0.25, 0.5, 0]
+
+
+def test_quotients_and_powers_on_the_gpu(cupy):
+    x = Node(cupy.asarray([-50, -51], "float32"))
+    e = x.exp()
+    L = (e / e.sum() * cupy.asarray([1, 0], "float32") + 3 / x + x**-2).sum()
+    z = x.value.get().astype("float64")
+    exact = np.array([1, -1]) * np.e / (1 + np.e) ** 2 - 3 / z**2 - 2 / z**3
+    np.testing.assert_allclose(gradient(L, [x])[0].get(), exact, rtol=2e-6)
 
 
 def automatic(net, X, Y):

@@ -5,8 +5,8 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import Any, TypeAlias
 
-from gradbook.activations import Activation
-from gradbook.arrays import Array, as_floats
+from gradbook.activations import Activation, sigmoid_prime, tanh_prime
+from gradbook.arrays import Array, array_module, as_floats
 
 # An operand, and the rule that turns the result's gradient G into the operand's share.
 Route: TypeAlias = tuple[Any, Callable[[Array], Array]]
@@ -42,7 +42,7 @@ class Node:
         if isinstance(p, Node):
             raise TypeError("the power must be a number; use (p * x.log()).exp()")
         a = self.value
-        return Node(a**p, (self, lambda G: G * p * a ** (p - 1 if p else 0)))
+        return Node(a**p, (self, lambda G: times_power(G * p, a, p - 1 if p else 0)))
 
     def __matmul__(self, other: Any) -> "Node":
         return matmul(self, other)
@@ -60,10 +60,10 @@ class Node:
         return -self + other
 
     def __truediv__(self, other: Any) -> "Node":
-        return self * (1 / other)
+        return divide(self, other)
 
     def __rtruediv__(self, other: Any) -> "Node":
-        return self**-1 * other
+        return divide(other, self)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -90,7 +90,7 @@ class Node:
     def apply(self, activation: Activation) -> "Node":
         """A function of each entry, such as ``ACTIVATIONS["tanh"]``."""
         z = self.value
-        return Node(activation.f(z), (self, lambda G: G * activation.f_prime(z)))
+        return Node(activation.f(z), (self, lambda G: times_slope(G, z, activation)))
 
 
 def value_of(x: Any) -> Any:
@@ -106,6 +106,33 @@ def matmul(left: Any, right: Any) -> Node:
     return Node(A @ B, (left, lambda G: G @ B.T), (right, lambda G: A.T @ G))
 
 
+def divide(top: Any, bottom: Any) -> Node:
+    """The quotient a / b, whose slopes are 1 / b and −a / b²."""
+    a, b = value_of(top), value_of(bottom)
+
+    def by_bottom(G: Array) -> Array:
+        xp = array_module(G)
+        wide = xp.asarray(a, G.dtype)
+        half = xp.sqrt(abs(wide)) / b  # as in `times_power`
+        return -G * half * half * xp.sign(wide)
+
+    return Node(a / b, (top, lambda G: G / b), (bottom, by_bottom))
+
+
+def times_power(G: Array, a: Array, p: float) -> Array:
+    """G aᵖ, in two halves, since aᵖ alone may be out of range where G aᵖ is not."""
+    half = abs(a.astype(G.dtype)) ** (p / 2)
+    return G * half * half * array_module(a).sign(a) ** p
+
+
+def times_slope(G: Array, z: Array, activation: Activation) -> Array:
+    """G f′(z), with all its digits even where f′ is tiny."""
+    z = z.astype(G.dtype)
+    if activation.f_prime is tanh_prime:  # 1 − tanh² z is quicker, but rounds to 0
+        return G * (4 * sigmoid_prime(2 * z))
+    return G * activation.f_prime(z)
+
+
 def unbroadcast(G: Array, shape: tuple[int, ...]) -> Array:
     """Add up G over the copies that broadcasting made of an array of this shape."""
     padded = (1,) * (G.ndim - len(shape)) + shape
@@ -114,16 +141,20 @@ def unbroadcast(G: Array, shape: tuple[int, ...]) -> Array:
 
 
 def gradient(L: Node, nodes: Sequence[Node]) -> list[Array]:
-    """The gradient of the single number L by each of the nodes."""
+    """The gradient of the single number L by each of the nodes, in that node's type."""
     if isinstance(nodes, Node) or not all(isinstance(x, Node) for x in [L, *nodes]):
         raise TypeError("gradient(L, nodes) takes a Node and a list of Nodes")
     if L.value.size != 1:
         raise ValueError(f"L must be one number, but has shape {L.value.shape}")
-    G, waiting = {L: L.xp.ones_like(L.value)}, [(-L.birth, L)]
+    # A gradient on the way may be out of float32's range, though the last is within it.
+    wide = L.xp.promote_types(L.value.dtype, "float64")
+    G, waiting = {L: L.xp.ones_like(L.value, wide)}, [(-L.birth, L)]
     while waiting:
         _, node = heappop(waiting)  # the youngest: all that used it have had their turn
         for x, rule in node.routes:
             if x not in G:
                 heappush(waiting, (-x.birth, x))
             G[x] = G.get(x, 0) + unbroadcast(rule(G[node]), x.value.shape)
-    return [G.get(x, 0) + x.xp.zeros_like(x.value) for x in nodes]
+    return [
+        (G.get(x, 0) + x.xp.zeros_like(x.value)).astype(x.value.dtype) for x in nodes
+    ]
