@@ -92,6 +92,75 @@ def test_divergence_blames_the_rate_and_leaves_finite_weights(dtype, kind, loss,
     )
 
 
+def epoch_of_divergence(seed, kind, calls, path=None):
+    """Train a little above the highest stable rate, so that the loss grows slowly."""
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(48, 3)), 10.0 ** (seed % 3 * 3) * rng.normal(size=48)
+    A = np.column_stack([X, np.ones(48)])
+    limit = {gb.SGD: 2, gb.Momentum: 3.8}[kind] / np.linalg.eigvalsh(A.T @ A / 48)[-1]
+    net, optimizer = gb.Network([3, 1], loss="squared_error"), kind(1.15 * limit)
+    with pytest.raises(gb.DivergenceError, match="the loss rose"):
+        for epochs in calls:
+            gb.train(net, X, y, optimizer, epochs=epochs, batch_size=48)
+            if path:
+                gb.save(path, net, optimizer)
+                net, optimizer = gb.load(path)
+    return optimizer.epochs, net.theta.flat.tolist()
+
+
+@pytest.mark.parametrize("kind", [gb.SGD, gb.Momentum])
+@pytest.mark.parametrize("seed", range(3))
+def test_divergence_is_found_alike_however_the_run_is_split(seed, kind, tmp_path):
+    expected = epoch_of_divergence(seed, kind, [60])
+    assert expected[0] > 5
+    assert epoch_of_divergence(seed, kind, [1] * 60) == expected
+    assert epoch_of_divergence(seed, kind, [3] * 20, tmp_path / "run") == expected
+
+
+def test_divergence_is_found_when_each_call_brings_new_rows():
+    net, optimizer = gb.Network([4, 1], loss="squared_error"), gb.SGD(0.8)
+    with pytest.raises(gb.DivergenceError, match="the loss rose"):
+        for seed in range(60):
+            gb.train(net, *blobs(32, seed), optimizer)
+
+
+@pytest.mark.parametrize(("by_X", "by_y"), [(1, 1e7), (1e7, 1)])
+def test_larger_data_in_a_later_call_is_not_divergence(by_X, by_y):
+    X, y = blobs()
+    net, optimizer = gb.Network([4, 1], loss="squared_error"), gb.Adam(0.01)
+    gb.train(net, X, y, optimizer, epochs=3)
+    assert gb.train(net, by_X * X, by_y * y, optimizer, epochs=3).loss[-1] > 1e9
+
+
+@pytest.mark.parametrize("tuned", [False, True])
+@pytest.mark.parametrize("kind", [gb.AdaGrad, gb.RMSProp, gb.Adam, gb.AdamW])
+def test_state_that_overflows_is_divergence(kind, tuned):
+    X, y = blobs(400)
+    net, optimizer = gb.Network([4, 1], loss="squared_error"), kind()
+    with pytest.raises(gb.DivergenceError, match=r"state overflowed float32.*scaling"):
+        gb.train(net, 1e10 * X, y, optimizer, epochs=30, tuned=tuned)
+    assert all(np.isfinite(array).all() for array in optimizer.state.values())
+
+
+@pytest.mark.parametrize("tuned", [False, True])
+def test_adam_moves_as_long_as_its_state_is_finite(tuned):
+    net = gb.Network([1, 1], loss="squared_error")
+    net.weights[0] = [[1]]
+    gb.train(net, [[1e10]], [0], gb.Adam(0.1), tuned=tuned)  # g² is out of range
+    assert_allclose(net.theta.flat, [0.9, -0.1], rtol=1e-6)
+
+
+def test_an_epoch_that_fails_also_undoes_what_its_schedule_set():
+    def schedule(t):
+        optimizer.momentum, net.weight_decay = 0.5**t / 2, t
+        return [0.01, 0.01, 0.01][t]
+
+    net, optimizer = gb.Network([4, 3]), gb.Momentum(schedule)
+    with pytest.raises(IndexError):
+        gb.train(net, *blobs(), optimizer, epochs=2)
+    assert (optimizer.steps, optimizer.momentum, net.weight_decay) == (2, 0.25, 1)
+
+
 def test_large_targets_are_not_divergence():
     X, y = blobs()
     net = gb.Network([4, 1], loss="squared_error")

@@ -38,7 +38,7 @@ def test_any_design(seed, tuned):
     net, X, y = random_problem(seed)
     rng = np.random.default_rng(seed)
     X, y = X.repeat(5, axis=0), y.repeat(5, axis=0)
-    rate = gb.Cosine(0.002, 20) if seed % 3 else 0.002
+    rate = gb.Cosine(0.002, 20, floor=1e-4) if seed % 3 else 0.002
     options = {"batch_size": int(rng.integers(1, 9)), "epochs": 2}
     if seed % 5 == 1:
         options["sample_weight"] = rng.random(len(X))

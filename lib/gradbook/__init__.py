@@ -12,7 +12,8 @@ from gradbook.optimizers import SGD, Momentum, Nesterov
 from gradbook.schedules import Cosine, Staircase, Warmup
 from gradbook.solvers import NotConvergedWarning, solve
 from gradbook.storage import load, save
-from gradbook.training import DivergenceError, History, train
+from gradbook.training import History, train
+from gradbook.watching import DivergenceError
 
 __all__ = [
     "SGD",

@@ -85,7 +85,7 @@ class Adam(Optimizer):
         m += (1 - self.beta1) * g
         s *= self.beta2
         s += (1 - self.beta2) * g * g
-        theta -= alpha / c1 * m / (xp.sqrt(s / c2) + self.eps)
+        theta -= alpha / c1 * m / (xp.sqrt(s) / c2**0.5 + self.eps)
 
 
 class AdamW(Adam):

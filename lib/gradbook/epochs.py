@@ -6,14 +6,15 @@ from typing import TypeAlias
 
 import numpy as np
 
+from gradbook import eligibility
 from gradbook.activations import ACTIVATIONS
-from gradbook.adaptive import OPTIMIZERS
 from gradbook.arrays import Array, array_module
-from gradbook.backends import compiled, replay, rule
+from gradbook.backends import compiled, replay
 from gradbook.backends.recording import Recording
 from gradbook.network import Network
 from gradbook.optimizers import Optimizer
 from gradbook.parameters import Parameters
+from gradbook.schedules import is_plain
 
 AfterSteps: TypeAlias = Callable[[int], object]
 Runner: TypeAlias = Callable[[Array, AfterSteps], Array]
@@ -67,10 +68,6 @@ def choose_runner(
         raise ValueError(f"tuned must be True, False, None or 'numba', not {tuned!r}")
     if tuned == "numba" and net.device == "gpu":
         raise ValueError("tuned='numba' is for the CPU; on the GPU, use tuned=True")
-    # A user's own rule might branch, or count its calls, and a recording would not.
-    recordable = type(optimizer) in OPTIMIZERS.values()
-    if tuned and not recordable:
-        raise ValueError(f"tuned={tuned!r} needs one of {', '.join(OPTIMIZERS)}")
     if tuned == "numba" or (tuned and net.device == "gpu"):
         net.require_chain(f"on the {net.device.upper()}, tuned={tuned!r}")
     plain = partial(run_epoch, net, data, optimizer, batch_size)
@@ -78,38 +75,41 @@ def choose_runner(
     pays = len(data[0]) >= WORTH_RECORDING * batch_size
     if net.device == "gpu":
         fusable = type(net).objective_at is Network.objective_at
-        if tuned and not fusable:
-            raise ValueError("the GPU's kernels cannot run a subclass's objective_at")
         pays = pays and fusable and batch_size * len(net.theta.flat) <= MOST_FUSED_WORK
-    if not (recordable and pays if tuned is None else tuned):
+    if not eligibility.take_tuned_path(net, optimizer, tuned, pays):
         return plain
+    table = eligibility.coefficients_ahead(net, optimizer)
     if net.device == "gpu":
         from gradbook.backends.fused import FusedStep, Model
         from gradbook.backends.graphs import CapturedEpoch
 
         activation, loss = ACTIVATIONS[net.activation], net.loss_function()
         model = Model(net.theta, activation, loss, net.weight_decay)
-        return CapturedEpoch(FusedStep(model, data, optimizer, batch_size))
+        return CapturedEpoch(FusedStep(model, data, optimizer, batch_size), table)
     step = Recording(net.objective_at, net.theta, data, optimizer, batch_size)
     take_steps = compiled.compiler(step) if tuned == "numba" else replay.replayer(step)
-    return partial(recorded_epoch, step, take_steps, plain)
+    return partial(recorded_epoch, step, take_steps, table, plain)
 
 
 def recorded_epoch(
     step: Recording,
     take_steps: Callable[[Array, Array], float],
+    table: Callable[[int], Array],
     plain: Runner,
     order: Array,
     after_steps: AfterSteps,
 ) -> Array:
     optimizer, size = step.optimizer, len(step.batch[0])
     whole = len(order) - len(order) % size
-    step.point[...] = optimizer.probe(step.theta, *step.state)
+    # A user's function may look at the weights, or write to them, before each step.
+    rows = size * (STEPS_AT_ONCE if is_plain(optimizer.lr) else 1)
     total = np.zeros(())
-    for start in range(0, whole, size * STEPS_AT_ONCE):
-        batches = order[:whole][start : start + size * STEPS_AT_ONCE].reshape(-1, size)
-        table = rule.coefficient_table(optimizer, len(batches), step.theta.dtype)
-        total += size * take_steps(batches, table)
+    for start in range(0, whole, rows):
+        batches = order[:whole][start : start + rows].reshape(-1, size)
+        coefficients = table(len(batches))
+        if step.point is not step.theta:
+            step.point[...] = optimizer.probe(step.theta, *step.state)
+        total += size * take_steps(batches, coefficients)
         optimizer.steps += len(batches)
         after_steps(len(batches))
     if short := len(order) - whole:

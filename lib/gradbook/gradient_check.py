@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradbook import backprop, inputs
+from gradbook import backprop, inputs, overrides
 from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array, to_host
-from gradbook.network import Network
+from gradbook.network import REPORTED, TRAINED, Network
 from gradbook.parameters import Parameters
 
 STEP = 1e-5
@@ -78,21 +78,27 @@ def check_gradient(
 ) -> GradientReport:
     """Compare a gradient with central differences, taken on a float64 copy of `net`.
 
+    A subclass is tested on its own objective. If that is random, as with dropout, keep
+    the generator in an attribute: every evaluation then starts from a copy of it.
+
     Args:
         gradient: The gradient to test, with ``.weights`` and ``.biases``. By
-            default, the one from backpropagation.
+            default, the one from ``net.loss_and_gradient``.
         entries: At most this many entries of each weight matrix and bias vector
             are tried. Each costs a few forward passes, so keep X small.
         seed: Fixes which entries those are.
     """
     inputs.whole_number(entries, "entries", 1)
-    net.require_chain("check_gradient")
-    settings = net.settings()
-    settings["dtype"] = "float64"
-    twin = Network(**settings, init="zeros")
-    twin.theta.flat[...] = to_host(net.theta.flat)
+    net.require_chain("check_gradient", any_objective=True)
+    twin = net.converted("cpu", "float64")
     X, y = twin.checked_data(X, y)
-    loss, claims = twin.loss_and_gradient(X, y)
+    objective = _objective_for(twin, X, y)
+    if (loss := objective()) != (again := objective()) and np.isfinite(loss):
+        raise ValueError(
+            f"the objective was {loss} and then {again} at the same point, so no slope "
+            "can be measured. Keep any random generator in an attribute of the network."
+        )
+    _, claims = twin.copy().loss_and_gradient(X, y)
     eps = claimed_eps = np.finfo("float64").eps
     if gradient is not None:
         claims.weights[:], claims.biases[:] = gradient.weights, gradient.biases
@@ -101,13 +107,13 @@ def check_gradient(
         )
     largest = np.abs(claims.flat[np.isfinite(claims.flat)]).max(initial=0)
     # A small loss is a difference of large logits, and inherits their rounding.
-    scale = (1 + loss) * (1 + np.abs(twin.last_sums(X)).max())
+    scale = (1 + abs(loss)) * (1 + np.abs(twin.copy().last_sums(X)).max())
     rounding = 10 * (eps * scale / STEP + claimed_eps * (scale + largest))
 
     report = GradientReport()
     for name, index in _sample(twin.theta, entries, seed):
         sides: set[bytes] = set()
-        nudged = partial(_nudged_objective, twin, X, y, name, index, sides)
+        nudged = partial(_nudged_objective, objective, twin, X, name, index, sides)
         measured = central_difference(nudged, STEP)
         # Doubling the step shows how far the difference itself can be trusted.
         doubt = rounding + abs(central_difference(nudged, 2 * STEP) - measured)
@@ -122,6 +128,19 @@ def check_gradient(
     return report
 
 
+def _objective_for(net: Network, X: Array, y: Array) -> Callable[[], float]:
+    """What the gradient should be the slope of, at whatever θ then holds."""
+    own = overrides.of(net)
+
+    def objective() -> float:
+        fresh = net.copy() if own else net  # the same random draws each time
+        if own & TRAINED and not own & REPORTED:
+            return fresh.loss_and_gradient(X, y)[0]  # `objective` knows nothing of it
+        return fresh.objective(X, y)
+
+    return objective
+
+
 def _sample(
     theta: Parameters, entries: int, seed: int
 ) -> Iterator[tuple[str, tuple[int, ...]]]:
@@ -132,9 +151,9 @@ def _sample(
 
 
 def _nudged_objective(
+    objective: Callable[[], float],
     net: Network,
     X: Array,
-    y: Array,
     name: str,
     index: tuple[int, ...],
     sides: set[bytes],
@@ -146,7 +165,7 @@ def _nudged_objective(
     view[index] = original + h
     hidden = ACTIVATIONS[net.activation]
     Z, _ = backprop.forward(net.theta, X, hidden.f)
-    value = net.objective_of(Z[-1], y)
+    value = objective()
     view[index] = original
     functions = [hidden] * (len(Z) - 2) + [ACTIVATIONS[net.output or "identity"]]
     kinked = [z for z, f in zip(Z[1:], functions, strict=True) if f.kinked]

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from gradbook import backprop, inputs, recurrent, wiring
+from gradbook import backprop, inputs, overrides, recurrent, wiring
 from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import devices
@@ -130,16 +130,11 @@ class LinkedNetwork(Network, ABC):
         penalty = backprop.penalty(self._masked(self.theta.flat), self.weight_decay)
         return float(J.mean(dtype="float64") + penalty)
 
-    def require_chain(self, what: str) -> None:
+    def require_chain(self, what: str, any_objective: bool = False) -> None:
         raise ValueError(f"{what} needs a plain Network, not a {type(self).__name__}")
 
     def _masked(self, flat: Array) -> LinkedParameters:
         return self.theta.like(self.mask.flat * flat)
-
-    def copy(self, device: str | None = None) -> Self:
-        twin = type(self)(**self.settings(), init="zeros", device=device or self.device)
-        twin.theta.flat[...] = devices.to_device(self.theta.flat, twin.device)
-        return twin
 
     def settings(self) -> dict[str, Any]:
         masks = self.mask.links.items()
@@ -284,3 +279,6 @@ def _checked_skips(skips: Iterable[Link], D: int) -> list[Link]:
             raise ValueError(f"the skip {k, l} is listed twice")
         links.append((k, l))
     return links
+
+
+overrides.remember(WiredNetwork, RecurrentNetwork, wiring, recurrent)

@@ -1,21 +1,28 @@
 """A fully connected network: its parameters, and the formulas that it uses."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any
+from types import ModuleType
+from typing import Any, Self
 
 import numpy as np
 
-from gradbook import backprop, inputs
+from gradbook import backprop, inputs, overrides
 from gradbook.activations import ACTIVATIONS, sigmoid
 from gradbook.arrays import Array, array_module
 from gradbook.backends import devices
 from gradbook.initializers import INITIALIZERS, Initializer, he, xavier
 from gradbook.losses import Loss, cross_entropy_for, softmax, squared_error, weighted
-from gradbook.parameters import Layers, Parameters, parameter_count
+from gradbook.parameters import Fixed, Layers, Parameters, parameter_count
 
 MAX_PARAMETERS = 10**9
 BLOCK_ROWS = 1024  # evaluating in blocks keeps the hidden layers' memory constant
+FIXED = {"sizes", "loss", "classifies", "dtype", "device"}
+
+# The methods behind the objective: as it is trained, and as it is reported.
+TRAINED = {"loss_and_gradient", "objective_at", "loss_function"}
+REPORTED = {"objective", "objective_of"}
 
 
 class Network:
@@ -24,6 +31,9 @@ class Network:
     ``Network([n, K])`` is softmax regression, and ``Network([n, 1])`` is logistic
     regression. The objective is the mean loss over the samples, plus
     ``weight_decay / 2`` times the sum of the squared weights.
+
+    The parameters, `activation`, `output` and `weight_decay` may be assigned later, and
+    the rest is fixed. To change what is trained, override ``objective_at``.
 
     Args:
         sizes: The width of each layer, from the input to the output.
@@ -59,21 +69,12 @@ class Network:
         device: str = "cpu",
         seed: int = 0,
     ) -> None:
-        self.sizes = checked_sizes(sizes)
-        inputs.choice(activation, ACTIVATIONS, "activation")
+        self.sizes: list[int] = Fixed(checked_sizes(sizes))
         self.activation, self.loss = activation, loss
         self.classifies = inputs.choice(
             loss, {"cross_entropy": True, "squared_error": False}, "loss"
         )
-        if self.classifies and output is not None:
-            raise ValueError(
-                "output= needs loss='squared_error': cross-entropy takes logits and "
-                "applies the sigmoid or softmax itself"
-            )
-        self.output = None if self.classifies else output or "identity"
-        if self.output:
-            inputs.choice(self.output, ACTIVATIONS, "output")
-        self.weight_decay = inputs.non_negative(weight_decay, "weight_decay")
+        self.output, self.weight_decay = output, weight_decay
         self.dtype = inputs.choice(
             np.dtype(dtype).name, {"float32": "float32", "float64": "float64"}, "dtype"
         )
@@ -83,6 +84,46 @@ class Network:
             flat = xp.zeros(parameter_count(self.sizes), self.dtype)
         self.theta = Parameters(self.sizes, flat)
         self._initialize(init, inputs.whole_number(seed, "seed", 0))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in FIXED and name in vars(self) and value != vars(self)[name]:
+            remedy = "use copy(device)" if name == "device" else "make a new one"
+            raise AttributeError(f"a network's {name} cannot be changed; {remedy}")
+        if name == "activation":
+            inputs.choice(value, ACTIVATIONS, name)
+        elif name == "output":
+            value = self._checked_output(value)
+        elif name == "weight_decay":
+            value = inputs.non_negative(value, name)
+        elif name == "theta" and name in vars(self):
+            self._check_replacement(value)
+        super().__setattr__(name, value)
+
+    def _checked_output(self, output: str | None) -> str | None:
+        if not self.classifies:
+            inputs.choice(output := output or "identity", ACTIVATIONS, "output")
+        elif output is not None:
+            raise ValueError(
+                "output= needs loss='squared_error': cross-entropy takes logits and "
+                "applies the sigmoid or softmax itself"
+            )
+        return output
+
+    def _check_replacement(self, theta: Any) -> None:
+        def layout(theta: Parameters) -> set[tuple[Any, ...]]:
+            views = theta.named().items()
+            return {(k, a.shape, a.dtype, devices.device_of(a)) for k, a in views}
+
+        if not (
+            isinstance(theta, Parameters)
+            and list(theta.sizes) == self.sizes
+            and layout(theta) >= layout(self.theta)
+            and theta.flat.flags.c_contiguous
+        ):
+            raise ValueError(
+                "theta must be the Parameters of a network with the same layers, dtype "
+                "and device; to copy numbers in, assign them to theta.flat"
+            )
 
     def _initialize(self, init: str | Initializer | None, seed: int) -> None:
         if init is not None and not callable(init):
@@ -146,21 +187,38 @@ class Network:
         X = self._checked_features(X, "X")
         return devices.to_device(self.last_sums(X), devices.device_of(X))
 
-    def copy(self, device: str | None = None) -> "Network":
-        """An equal network with parameters of its own, on this device or another."""
-        twin = Network(**self.settings(), init="zeros", device=device or self.device)
-        twin.theta.flat[...] = devices.to_device(self.theta.flat, twin.device)
+    def copy(self, device: str | None = None) -> Self:
+        """An equal network of the same class, on this device or another.
+
+        The copy is deep: it shares neither parameters nor a subclass's attributes.
+        """
+        return self.converted(devices.chosen(device or self.device), self.dtype)
+
+    @devices.explaining_full_memory()
+    def converted(self, device: str, dtype: str) -> Self:
+        """A copy whose parameters have this device and type."""
+        made: dict[int, Any] = {}  # what `deepcopy` is to use, in place of a plain copy
+        for old in vars(self).values():
+            if isinstance(old, Parameters):
+                new = old.like(devices.to_device(old.flat, device).astype(dtype))
+                made |= zip(map(id, _parts(old)), _parts(new), strict=True)
+            elif isinstance(old, type(self.theta.flat)) and device != self.device:
+                made.setdefault(id(old), devices.to_device(old, device))
+            elif isinstance(old, ModuleType):
+                made[id(old)] = old
+        twin = copy.deepcopy(self, made)
+        vars(twin).update(device=device, dtype=dtype)
         return twin
 
     def settings(self) -> dict[str, Any]:
         """The arguments that make another network of this design."""
-        names = "sizes", "activation", "loss", "output", "weight_decay", "dtype"
-        return {name: getattr(self, name) for name in names}
+        names = "activation", "loss", "output", "weight_decay", "dtype"
+        return {"sizes": list(self.sizes)} | {k: getattr(self, k) for k in names}
 
     def __repr__(self) -> str:
         shown = self.settings() | {"device": self.device == "gpu" and self.device}
         arguments = (f"{k}={v!r}" for k, v in shown.items() if v)
-        return f"Network({', '.join(arguments)})"
+        return f"{type(self).__name__}({', '.join(arguments)})"
 
     # `train` checks its data once, and then calls the methods below, which trust it.
 
@@ -182,7 +240,10 @@ class Network:
         grad: Parameters,
         sample_weight: Array | None = None,
     ) -> Array:
-        """The objective at any point θ, with its gradient written into `grad`."""
+        """The objective at any point θ, with its gradient written into `grad`.
+
+        `train` and `loss_and_gradient` both call this, on data already checked.
+        """
         X, activation = X.astype(self.dtype, copy=False), ACTIVATIONS[self.activation]
         loss = self.loss_function()
         if sample_weight is not None:
@@ -221,8 +282,14 @@ class Network:
             return partial(squared_error, output=ACTIVATIONS[self.output])
         return cross_entropy_for(self.sizes[-1])
 
-    def require_chain(self, what: str) -> None:
-        """For code that knows only full layers in a row. Other networks raise."""
+    def require_chain(self, what: str, any_objective: bool = False) -> None:
+        """For code that knows only full layers in a row, and the usual objective."""
+        own = overrides.of(self) & {*TRAINED, *REPORTED, "last_sums"}
+        if own and not any_objective:
+            raise ValueError(
+                f"{what} needs a plain Network, and would ignore this one's own "
+                + ", ".join(sorted(own))
+            )
 
     def _checked_features(self, X: Array, name: str) -> Array:
         X = inputs.table(X, name, self.dtype)
@@ -236,6 +303,12 @@ class Network:
     def _need_classes(self, method: str) -> None:
         if not self.classifies:
             raise ValueError(f"{method}() needs loss='cross_entropy'; use predict()")
+
+
+def _parts(theta: Parameters) -> list[object]:
+    """All that a subclass might hold on to, and expect to follow θ."""
+    wholes = theta, theta.flat, theta.all_weights, theta.weights, theta.biases
+    return [*wholes, *theta.named().values()]
 
 
 def checked_sizes(sizes: Iterable[int]) -> list[int]:

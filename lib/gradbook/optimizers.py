@@ -1,17 +1,22 @@
 """Optimizers. Each is a little state and one update rule, applied in place."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from gradbook import inputs
 from gradbook.arrays import Array, array_module, flush_tiny
-from gradbook.schedules import Rate, rate_at
+from gradbook.schedules import NIL, Rate, rate_at
 
 Gradient: TypeAlias = Callable[[Array], Array]
 
 # A decaying value would turn subnormal, stick there, and slow all arithmetic on it.
 FLUSH_EVERY = 16
+
+# What one optimizer or another calls a setting, here or in other libraries.
+SETTINGS = {"momentum", "beta", "beta1", "beta2", "betas", "eps", "weight_decay"}
+SETTINGS |= {"l1", "max_length", "learning_rate", "alpha", "nesterov"}
 
 
 class Optimizer(ABC):
@@ -22,11 +27,14 @@ class Optimizer(ABC):
         state: Arrays of θ's shape, by name. They start at zero.
         steps: The number of steps taken.
         epochs: The number of epochs that `train` has completed.
+        first_theta: Where `train` began, on the host. Divergence is judged against it.
     """
 
     coefficient_names: tuple[str, ...] = ("alpha",)
     state_names: tuple[str, ...] = ()
     setting_names: tuple[str, ...] = ()
+    first_theta: Array | None = None
+    zero_since = math.inf  # the step from which the rates asked for have all been 0
 
     def __init__(self, lr: Rate) -> None:
         self.lr = lr if callable(lr) else inputs.non_negative(lr, "lr")
@@ -34,10 +42,22 @@ class Optimizer(ABC):
         self.steps = 0
         self.epochs = 0
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        kind = type(self)
+        if name in SETTINGS and kind.__module__.startswith("gradbook."):
+            if name not in self.setting_names:
+                known = ", ".join(["lr", *self.setting_names])
+                raise AttributeError(f"{kind.__name__} has no {name}, only {known}")
+            if name in vars(self):  # a change must pass the constructor's own check
+                value = getattr(kind(self.lr, **{name: value}), name)
+        super().__setattr__(name, value)
+
     def rate(self, t: int | None = None) -> float:
         """The rate α of step t, by default the next."""
         t = self.steps if t is None else t
-        return inputs.non_negative(rate_at(self.lr, t), f"lr at step {t}")
+        alpha = inputs.non_negative(rate_at(self.lr, t), f"lr at step {t}")
+        self.zero_since = math.inf if alpha > NIL else min(self.zero_since, t)
+        return alpha
 
     def coefficients(self, t: int) -> tuple[float, ...]:
         """The numbers that the rule needs at step t. For most, that is α alone."""

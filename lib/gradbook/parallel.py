@@ -3,10 +3,11 @@
 import zlib
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from gradbook import inputs
+from gradbook import eligibility, inputs
 from gradbook.adaptive import OPTIMIZERS
 from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import devices
@@ -18,6 +19,8 @@ from gradbook.epochs import WORTH_RECORDING, AfterSteps, Runner, recorded_epoch
 from gradbook.network import Network
 from gradbook.optimizers import Optimizer
 from gradbook.parameters import Parameters
+
+CHECKSUM_BYTES = 2**22  # at a time, so that the data is never copied whole
 
 
 def run_shared_epoch(
@@ -73,12 +76,17 @@ def choose_shared_runner(
         )
     run: Runner = partial(run_shared_epoch, net, data, optimizer, batch_size, team)
     pays = team.all_rows >= WORTH_RECORDING * batch_size
-    if possible and pays if tuned is None else tuned:
+    if tuned or eligibility.take_tuned_path(net, optimizer, tuned, possible and pays):
         run = _recorded(net, data, optimizer, batch_size, team, run)
 
     def run_and_compare(order: Array, after_steps: AfterSteps) -> Array:
         loss = run(order, after_steps)
-        team.require_same({"the weights after an epoch": _checksum([net.theta.flat])})
+        team.require_same(
+            {
+                "the weights after an epoch": _checksum([net.theta.flat]),
+                "the settings after an epoch": eligibility.constants(net, optimizer),
+            }
+        )
         return loss
 
     return run_and_compare
@@ -101,7 +109,8 @@ def _recorded(
 
     step = Recording(net.objective_at, net.theta, data, optimizer, len(places))
     step.calls.append(Call(average, (), step.grad))
-    run_alone = partial(recorded_epoch, step, replayer(step), plain)
+    table = eligibility.coefficients_ahead(net, optimizer)
+    run_alone = partial(recorded_epoch, step, replayer(step), table, plain)
 
     def run(order: Array, after_steps: AfterSteps) -> Array:
         whole, short = np.split(order, [len(order) - len(order) % batch_size])
@@ -130,18 +139,38 @@ def describe_job(
     net: Network, data: Sequence[Array], optimizer: Optimizer, sharded: bool
 ) -> dict[str, object]:
     """What every rank must agree on, with checksums standing for the arrays."""
-    settings = [getattr(optimizer, name) for name in optimizer.setting_names]
-    some_rows = slice(None, None, len(data[0]) // 256 + 1)
-    sample = [data[0][some_rows], *data[1:]]
+    settings = [_summary(getattr(optimizer, name)) for name in optimizer.setting_names]
+    public = {name: x for name, x in vars(net).items() if not name.startswith("_")}
     return {
-        "the network": (net.settings(), _checksum([net.theta.flat])),
+        "the network": (
+            type(net).__name__,
+            net.settings(),
+            {name: _summary(x) for name, x in public.items() if name != "device"},
+        ),
         "the device": net.device,
         "the optimizer": (type(optimizer).__name__, settings, optimizer.rate()),
         "the optimizer's state": _checksum(optimizer.state_for(net.theta.flat)),
         "the steps taken": (optimizer.steps, optimizer.epochs),
-        "the data": sharded or _checksum(sample),
+        "the code": eligibility.users_code(net, optimizer),
+        "the data": sharded or _checksum(data),
     }
 
 
-def _checksum(arrays: Sequence[Array]) -> list[int]:
-    return [zlib.crc32(np.ascontiguousarray(to_host(a)).data) for a in arrays]
+def _summary(x: Any) -> object:
+    """A value that ranks can compare. Of an object that has none, its type."""
+    x = x.flat if isinstance(x, Parameters) else x
+    if hasattr(x, "dtype") and hasattr(x, "ndim") and x.ndim:
+        return _checksum([x])
+    return str(x) if np.isscalar(x) else type(x).__name__
+
+
+def _checksum(arrays: Sequence[Array]) -> list[object]:
+    """The shape and type of each array, with a checksum of every entry."""
+    sums: list[object] = []
+    for array in arrays:
+        crc, rows = 0, len(array) * CHECKSUM_BYTES // (array.nbytes + 1) + 1
+        for start in range(0, len(array), rows):
+            block = np.ascontiguousarray(to_host(array[start : start + rows]))
+            crc = zlib.crc32(block.data, crc)
+        sums.append((array.shape, array.dtype.name, crc))
+    return sums

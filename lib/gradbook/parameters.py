@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NoReturn, TypeVar
 
 from gradbook.arrays import Array, array_module, to_host
+
+T = TypeVar("T")
 
 
 def parameter_count(sizes: Sequence[int]) -> int:
@@ -17,7 +19,23 @@ def _copy_beside(view: Array, values: Any) -> Array:
     return xp.array(values if array_module(values) is xp else to_host(values))
 
 
-class Layers(list[Array]):
+class Fixed(list[T]):
+    """A list with an entry for each layer, which cannot be rearranged."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("a network's layers cannot be added, removed or resized")
+
+    append = extend = insert = pop = remove = clear = reverse = sort = _refuse
+    __delitem__ = __iadd__ = __imul__ = _refuse
+
+    def __setitem__(self, l: Any, values: Any) -> None:
+        self._refuse()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self),)
+
+
+class Layers(Fixed[Array]):
     """Views into θ. Assigning to one copies the values in, so it stays a view."""
 
     def __setitem__(self, l: Any, values: Any) -> None:
@@ -37,23 +55,52 @@ class Parameters:
 
     An optimizer updates `flat` in one operation, however many layers there are.
     The weights come first, so weight decay is one operation too, on `all_weights`.
+    Assigning to any of these copies the values in, so that all of them see the change.
     """
 
+    sizes: Sequence[int]
+    flat: Array
+    all_weights: Array
+    weights: Layers
+    biases: Layers
+
     def __init__(self, sizes: Sequence[int], flat: Array) -> None:
-        self.sizes, self.flat = sizes, flat
-        self.weights, self.biases = Layers(), Layers()
-        start = 0
+        weights, start = [], 0
         for n_in, n_out in pairwise(sizes):
-            self.weights.append(flat[start : start + n_out * n_in].reshape(n_out, n_in))
+            weights.append(flat[start : start + n_out * n_in].reshape(n_out, n_in))
             start += n_out * n_in
-        self.all_weights = flat[:start]
+        self._lay_out(sizes, flat, weights, start)
+
+    def _lay_out(
+        self, sizes: Sequence[int], flat: Array, weights: list[Array], start: int
+    ) -> None:
+        """The weights fill `flat` up to `start`, and the biases follow."""
+        vars(self).update(sizes=sizes, flat=flat, all_weights=flat[:start])
+        biases = []
         for n_out in sizes[1:]:
-            self.biases.append(flat[start : start + n_out])
+            biases.append(flat[start : start + n_out])
             start += n_out
+        vars(self).update(weights=Layers(weights), biases=Layers(biases))
+
+    def __setattr__(self, name: str, values: Any) -> None:
+        if name not in vars(self):
+            super().__setattr__(name, values)
+        elif values is (views := vars(self)[name]):
+            pass  # `+=` has already done its work in place
+        elif name in ("weights", "biases"):
+            views[:] = values
+        elif name in ("flat", "all_weights"):
+            Layers([views])[0] = values
+        else:
+            raise AttributeError(f"{name} is fixed; write into the arrays instead")
+
+    def like(self, flat: Array) -> "Parameters":
+        """Another vector, seen in the same way."""
+        return Parameters(self.sizes, flat)
 
     def empty_like(self) -> "Parameters":
         """Room for a gradient: the same shapes, with arbitrary values."""
-        return Parameters(self.sizes, array_module(self.flat).empty_like(self.flat))
+        return self.like(array_module(self.flat).empty_like(self.flat))
 
     def named(self) -> dict[str, Array]:
         """Every view, under the name that reaches it, such as "weights[0]"."""

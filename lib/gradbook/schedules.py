@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from gradbook import inputs
+from gradbook import inputs, overrides
 
 Rate: TypeAlias = float | Callable[[int], float]
+
+NIL = 1e-38  # a rate that has decayed this far is as good as 0
 
 
 def rate_at(lr: Rate, t: int) -> float:
@@ -15,9 +18,28 @@ def rate_at(lr: Rate, t: int) -> float:
     return lr(t) if callable(lr) else lr
 
 
+def is_plain(lr: object) -> bool:
+    """Whether a rate is known to depend on t alone, and to do nothing else."""
+    if not callable(lr):
+        return True
+    return not overrides.of(lr) and all(map(is_plain, vars(lr).values()))
+
+
+def stays_zero(lr: Rate, t: int) -> bool:
+    """Whether the rate is 0 at step t, and at ever more distant steps after it."""
+    with suppress(LookupError, StopIteration):  # a list of rates has an end
+        for gap in sorted({int(1.05**k) - 1 for k in range(300)}):
+            if rate_at(lr, t + gap) > NIL:
+                return False
+    return True
+
+
 @dataclass
 class Cosine:
-    """Half a cosine, from `peak` at step 0 down to `floor` at `steps`, then flat."""
+    """Half a cosine, from `peak` at step 0 down to `floor` at `steps`, then flat.
+
+    `steps` counts batches, not epochs. `train` refuses to go on at a floor of 0.
+    """
 
     peak: float
     steps: int

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from gradbook import inputs
+from gradbook import inputs, overrides
 from gradbook.adaptive import OPTIMIZERS
 from gradbook.arrays import Array, to_host
 from gradbook.backends.devices import chosen, to_device
@@ -16,6 +16,7 @@ from gradbook.parameters import parameter_count
 from gradbook.schedules import SCHEDULES, Rate
 
 FORMAT_VERSION = 1
+FIRST_THETA = "optimizer.first_theta"
 
 
 def save(
@@ -25,18 +26,27 @@ def save(
 
     An existing file is replaced only once the new one is complete. The library's
     schedules are stored. A function of your own is not: give it to `load` again.
+    A subclass is refused, since a file holds no code and it would come back changed.
     """
     from safetensors.numpy import save as serialize
 
-    net.require_chain("save")
+    net.require_chain("save", any_objective=True)
+    if type(net) is not Network or overrides.on_instance(net):
+        raise ValueError(
+            f"this {type(net).__name__} has code of your own, which a file cannot "
+            "hold. To save its weights alone, make plain = Network(**net.settings()), "
+            "set plain.theta.flat = net.theta.flat, and save that."
+        )
     path = Path(path)
     if not path.parent.is_dir():
         raise FileNotFoundError(f"cannot save {path}: no folder {path.parent}")
-    tensors = net.theta.named()
+    tensors, size = net.theta.named(), len(net.theta.flat)
     header: dict[str, Any] = {"version": FORMAT_VERSION, "network": net.settings()}
     if optimizer is not None:
         header["optimizer"] = _describe(optimizer)
         tensors |= {f"optimizer.{name}": a for name, a in optimizer.state.items()}
+        if (first := optimizer.first_theta) is not None and len(first) == size:
+            tensors[FIRST_THETA] = first.astype(net.dtype, copy=False)
     tensors = {name: to_host(tensor) for name, tensor in tensors.items()}
     text = json.dumps(header)
     _restore(json.loads(text), tensors, None, "cpu")  # never write what would not load
@@ -83,6 +93,8 @@ def _describe(optimizer: Optimizer) -> dict[str, Any]:
     kind = type(optimizer).__name__
     if OPTIMIZERS.get(kind) is not type(optimizer):
         raise ValueError(f"only {', '.join(OPTIMIZERS)} can be saved, not {kind}")
+    if own := overrides.on_instance(optimizer):
+        raise ValueError(f"a file cannot hold this optimizer's own {min(own)}")
     return {
         "kind": kind,
         "lr": None if callable(optimizer.lr) else float(optimizer.lr),
@@ -149,6 +161,8 @@ def _restore(
         for name in optimizer.state_names:
             state = _tensor(tensors, f"optimizer.{name}", like=net.theta.flat)
             optimizer.state[name] = to_device(state.copy(), device)
+    if FIRST_THETA in tensors:  # older files have none
+        optimizer.first_theta = _tensor(tensors, FIRST_THETA, like=net.theta.flat)
     return net, optimizer
 
 

@@ -1,5 +1,6 @@
 """The training loop: shuffle, cut into batches, and step."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -9,20 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from gradbook import inputs
-from gradbook.arrays import Array, array_module
+from gradbook import inputs, overrides, watching
+from gradbook.adaptive import OPTIMIZERS
+from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import devices, ranks
 from gradbook.epochs import Runner, choose_runner, epoch_order
 from gradbook.network import Network
 from gradbook.optimizers import Optimizer
 from gradbook.parallel import choose_shared_runner, describe_job, shard_weights
 from gradbook.progress import Progress
-
-BLOW_UP = 1e6  # a loss that has grown by this factor is not coming back
-
-
-class DivergenceError(ArithmeticError):
-    """The loss or the weights blew up, which nearly always means too high a rate."""
+from gradbook.watching import DivergenceError, ScheduleError
 
 
 @dataclass
@@ -74,23 +71,27 @@ def train(
         progress: Whether to show a bar. By default one appears after two seconds.
         tuned: False runs the formulas line by line. True gives the same result to
             rounding, faster: replayed calls on the CPU, and fused kernels in a CUDA
-            graph on the GPU. The default is True for the library's optimizers, from
-            12 steps an epoch, unless a GPU's steps are large enough to keep it busy.
-            "numba" compiles the CPU's step, which takes a few seconds and pays on
-            long runs of small batches.
+            graph on the GPU. It refuses a network or an optimizer with code of your
+            own. The default is True if all of the code, the rate included, is the
+            library's, from 12 steps an epoch, unless a GPU's steps are large enough to
+            keep it busy. "numba" compiles the CPU's step, which takes a few seconds
+            and pays on long runs of small batches.
         comm: An mpi4py communicator, whose ranks all make this call and share each
             batch. They end with the weights that one process would, to rounding.
         sharded: With `comm`, X, y and `sample_weight` are this rank's rows alone,
             perhaps none. The data is then the ranks' rows end to end.
 
     Raises:
-        DivergenceError: The weights stopped being finite, or the loss rose to a
-            million times its starting value.
+        DivergenceError: The weights or the optimizer's state stopped being finite, or
+            the loss rose to a million times what it was when the optimizer began.
+        ValueError: Among other bad input, a schedule that has run out, so that a
+            whole epoch would be taken at a rate of 0.
     """
-    alone = comm is None
-    with nullcontext() if alone else ranks.working_together(comm, (DivergenceError,)):
+    alone, raised_by_all = comm is None, (DivergenceError, ScheduleError)
+    with nullcontext() if alone else ranks.working_together(comm, raised_by_all):
         if not isinstance(optimizer, Optimizer):
             raise TypeError(f"expected an optimizer such as SGD(0.1): {optimizer!r}")
+        _require_own_gradient_is_used(net)
         inputs.whole_number(epochs, "epochs", 0)
         inputs.whole_number(batch_size, "batch_size", 1)
         inputs.whole_number(seed, "seed", 0)
@@ -104,27 +105,30 @@ def train(
             validation = net.checked_data(*validation, prefix="validation ")
         _prepare_state(net, optimizer)
 
-        N, team = len(data[0]), None
-        if alone:
+        team = None if alone else ranks.Team(comm, len(data[0]), sharded)
+        N = len(data[0]) if team is None else team.all_rows
+        steps = math.ceil(N / batch_size)
+        end = watching.early_end(optimizer, epochs, steps)
+        if team is None:
             run = choose_runner(net, data, optimizer, min(batch_size, N), tuned)
         else:
-            team = ranks.Team(comm, N, sharded)
-            job = describe_job(net, data, optimizer, sharded)
+            job = describe_job(net, data, optimizer, sharded) | {"the schedule": end}
             job |= {"epochs": epochs, "batch_size": batch_size, "seed": seed}
             job |= {"shuffle": shuffle, "sharded": sharded, "tuned": tuned}
             team.require_same(job | {"sample_weight": sample_weight is not None})
-            N = inputs.whole_number(team.all_rows, "the number of rows", 1)
+            inputs.whole_number(N, "the number of rows", 1)
             if sharded and sample_weight is not None:
                 data.append(shard_weights(sample_weight, net, team))
             run = choose_shared_runner(net, data, optimizer, batch_size, team, tuned)
             progress = progress if comm.rank == 0 else False
+        if end is not None:
+            raise watching.run_out(end, optimizer.steps + epochs * steps, steps)
         numbers = range(optimizer.epochs, optimizer.epochs + epochs)
         orders = (epoch_order(N, seed, e) if shuffle else np.arange(N) for e in numbers)
-        first_loss = partial(_objective_with, net, net.theta.flat.copy(), data, team)
-        with Progress(epochs * math.ceil(N / batch_size), progress) as bar:
-            return _run_epochs(
-                net, optimizer, run, orders, cache(first_loss), validation, bar
-            )
+        first_loss = cache(partial(_first_loss, net, optimizer, data, team))
+        check = partial(watching.check_epoch, net, optimizer, steps, first_loss)
+        with Progress(epochs * steps, progress) as bar:
+            return _run_epochs(net, optimizer, run, orders, check, validation, bar)
 
 
 def _run_epochs(
@@ -132,7 +136,7 @@ def _run_epochs(
     optimizer: Optimizer,
     run: Runner,
     orders: Iterator[Array],
-    first_loss: Callable[[], float],
+    check: Callable[[float], None],
     validation: tuple[Array, Array] | None,
     bar: Progress,
 ) -> History:
@@ -143,13 +147,22 @@ def _run_epochs(
             mean_loss = run(order, bar.advance)
             order = next(orders, None)  # shuffle while a GPU is still at work
             loss = float(mean_loss)
-            _stop_if_diverged(net, optimizer, loss, first_loss)
+            check(loss)
             optimizer.epochs += 1
         history.loss.append(loss)
         if validation is not None:
             _validate(net, *validation, history)
         bar.show({name: seen[-1] for name, seen in vars(history).items() if seen})
     return history
+
+
+def _require_own_gradient_is_used(net: Network) -> None:
+    own = overrides.of(net)
+    if "loss_and_gradient" in own and "objective_at" not in own:
+        raise TypeError(
+            "train would ignore this network's own loss_and_gradient. Override "
+            "objective_at instead, which both of them call."
+        )
 
 
 def _checked_data(
@@ -165,19 +178,31 @@ def _checked_data(
 
 
 def _prepare_state(net: Network, optimizer: Optimizer) -> None:
+    """Check what may have been assigned since the last call, and fit it to `net`."""
+    theta, xp = net.theta.flat, array_module(net.theta.flat)
+    inputs.whole_number(optimizer.steps, "optimizer.steps", 0)
+    inputs.whole_number(optimizer.epochs, "optimizer.epochs", 0)
     for name, array in optimizer.state.items():
-        optimizer.state[name] = devices.to_device(array, net.device)
-    optimizer.state_for(net.theta.flat)
+        optimizer.state[name] = array = devices.to_device(array, net.device)
+        if type(optimizer) in OPTIMIZERS.values():
+            inputs.choice(name, dict.fromkeys(optimizer.state_names), "a key of state")
+            optimizer.state[name] = xp.ascontiguousarray(array, theta.dtype)
+    optimizer.state_for(theta)
     if "is_bias" in optimizer.state:
         optimizer.state["is_bias"][len(net.theta.all_weights) :] = 1
+    first = optimizer.first_theta
+    if first is None or first.shape != theta.shape or optimizer.epochs == 0:
+        optimizer.first_theta = np.array(to_host(theta))
 
 
-def _objective_with(
-    net: Network, theta: Array, data: list[Array], team: ranks.Team | None
+def _first_loss(
+    net: Network, optimizer: Optimizer, data: list[Array], team: ranks.Team | None
 ) -> float:
-    twin, rows = net.copy(), len(data[0])
-    twin.theta.flat[...] = theta
-    sums = np.array([rows * twin.objective(*data[:2]) if rows else 0.0, rows])
+    """The objective on this call's data, at the weights with which the run began."""
+    rows, theta = len(data[0]), net.theta.flat.copy()
+    net.theta.flat[...] = devices.to_device(optimizer.first_theta, net.device)
+    sums = np.array([rows * net.objective(*data[:2]) if rows else 0.0, rows])
+    net.theta.flat[...] = theta
     if team is not None:  # every rank must reach the same verdict
         team.add_up(sums)
     return sums[0] / sums[1]
@@ -186,33 +211,20 @@ def _objective_with(
 @contextmanager
 def _all_or_nothing(net: Network, optimizer: Optimizer) -> Iterator[None]:
     theta = net.theta.flat.copy()
-    state = {name: array.copy() for name, array in optimizer.state.items()}
-    place = state, optimizer.steps, optimizer.epochs
+    state = {name: copy.copy(array) for name, array in optimizer.state.items()}
+    attributes = dict(vars(net)), vars(optimizer) | {"state": state}
     try:
         yield
     except BaseException as error:
+        for owner, before in zip((net, optimizer), attributes, strict=True):
+            vars(owner).clear()
+            vars(owner).update(before)
         net.theta.flat[...] = theta
-        optimizer.state, optimizer.steps, optimizer.epochs = place
         error.add_note(
             "The network and the optimizer are as they were after "
             f"{optimizer.epochs} complete epochs."
         )
         raise
-
-
-def _stop_if_diverged(
-    net: Network, optimizer: Optimizer, loss: float, first_loss: Callable[[], float]
-) -> None:
-    theta = net.theta.flat
-    finite = math.isfinite(loss) and array_module(theta).isfinite(theta).all()
-    if not finite or (loss > BLOW_UP and loss > BLOW_UP * first_loss()):
-        what = f"the loss rose to {loss:.3g}" if finite else "the numbers overflowed"
-        lr = optimizer.rate(optimizer.steps - 1)
-        raise DivergenceError(
-            f"training diverged in epoch {optimizer.epochs + 1}: {what}. The learning "
-            f"rate (lr={lr:g}) is probably too high: try a tenth of it, and check "
-            "that the inputs and targets are scaled to about 1."
-        )
 
 
 def _validate(net: Network, X: Array, y: Array, history: History) -> None:

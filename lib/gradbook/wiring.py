@@ -1,13 +1,13 @@
 """The two passes when a layer may be fed by any earlier layers. Rows are samples."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from types import MappingProxyType
 from typing import Any, TypeAlias
 
 from gradbook.activations import Elementwise
-from gradbook.arrays import Array, array_module
-from gradbook.parameters import Layers, Parameters
+from gradbook.arrays import Array
+from gradbook.parameters import Parameters
 
 Link: TypeAlias = tuple[int, int]  # (k, l): from layer k to layer l
 Gradients: TypeAlias = tuple[dict[Link, Array], list[Array]]  # of links, and biases
@@ -22,27 +22,22 @@ class LinkedParameters(Parameters):
             one with ``links[k, l][...] = values``.
     """
 
+    extra: Sequence[Link]
+    links: Mapping[Link, Array]
+
     def __init__(
         self, sizes: Sequence[int], extra: Sequence[Link], flat: Array
     ) -> None:
-        self.sizes, self.extra, self.flat = sizes, extra, flat
         chain = list(pairwise(range(len(sizes))))
         views, start = {}, 0
         for k, l in [*chain, *extra]:
             end = start + sizes[l] * sizes[k]
             views[k, l], start = flat[start:end].reshape(sizes[l], sizes[k]), end
-        self.links, self.all_weights = MappingProxyType(views), flat[:start]
-        self.weights, self.biases = Layers(views[link] for link in chain), Layers()
-        for n_out in sizes[1:]:
-            self.biases.append(flat[start : start + n_out])
-            start += n_out
+        vars(self).update(extra=extra, links=MappingProxyType(views))
+        self._lay_out(sizes, flat, [views[link] for link in chain], start)
 
     def like(self, flat: Array) -> "LinkedParameters":
-        """Another vector, seen in the same way."""
         return LinkedParameters(self.sizes, self.extra, flat)
-
-    def empty_like(self) -> "LinkedParameters":
-        return self.like(array_module(self.flat).empty_like(self.flat))
 
     def named(self) -> dict[str, Array]:
         extra = {f"links[{k}, {l}]": self.links[k, l] for k, l in self.extra}

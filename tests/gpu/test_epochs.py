@@ -51,7 +51,7 @@ def test_the_default_is_tuned_where_that_pays(
 
 
 def test_the_kernels_refuse_an_objective_that_they_would_ignore():
-    with pytest.raises(ValueError, match="subclass's objective_at"):
+    with pytest.raises(ValueError, match="ignore this one's own objective_at"):
         epoch_of(OwnObjective([4, 3], device="gpu"), 12, 2, True)
 
 

@@ -99,6 +99,51 @@ def test_divergence_rolls_back_and_training_can_go_on(tuned):
     assert_agreement(net.theta.flat, twin.theta.flat)
 
 
+@BOTH_WAYS
+def test_state_that_overflows_is_divergence(tuned):
+    net = gb.Network([4, 1], loss="squared_error", device="gpu")
+    with pytest.raises(gb.DivergenceError, match="state overflowed"):
+        gb.train(net, 1e10 * X, y, gb.AdaGrad(), tuned=tuned)
+
+
+def test_the_default_follows_a_schedule_that_sets_the_momentum():
+    def trained(device, tuned):
+        def schedule(t):
+            optimizer.momentum = 0.9 if t % 2 else 0.5
+            return 0.05
+
+        net, optimizer = gb.Network([4, 3], device=device), gb.Nesterov(schedule)
+        gb.train(net, X, y, optimizer, batch_size=4, tuned=tuned)
+        return net.theta.flat
+
+    assert_agreement(trained("gpu", None), trained("cpu", False))
+    with pytest.raises(ValueError, match="lr changed the optimizer"):
+        trained("gpu", True)
+
+
+def test_state_assigned_in_another_type_and_layout(cupy):
+    nets = [gb.Network([4, 3], device=device) for device in ("gpu", "cpu")]
+    for net in nets:
+        optimizer, V = gb.Momentum(0.05), gb.to_device(np.arange(30) / 30, net.device)
+        optimizer.state["velocity"] = V[::2]
+        gb.train(net, X, y, optimizer, batch_size=4)
+    assert_agreement(nets[0].theta.flat, nets[1].theta.flat)
+
+
+def test_a_subclass_takes_its_arrays_along_to_another_device():
+    class Scaled(gb.Network):
+        def objective_at(self, theta, X, *rest):
+            return super().objective_at(theta, X * self.scale, *rest)
+
+    net = Scaled([4, 3])
+    net.scale = np.arange(4, dtype="float32")
+    twin = net.copy("gpu")
+    assert gb.check_gradient(twin, X, y, entries=2).ok
+    for trained in (net, twin):
+        gb.train(trained, X, y, gb.SGD(0.1), batch_size=4)
+    assert_agreement(twin.theta.flat, net.theta.flat)
+
+
 @pytest.mark.parametrize(("first", "then"), [("gpu", "cpu"), ("cpu", "gpu")])
 @pytest.mark.parametrize("kind", [gb.Nesterov, gb.AdamW])
 @pytest.mark.parametrize("by_file", [False, True])

@@ -6,7 +6,6 @@ from typing import Any
 import cupy
 
 from gradbook.arrays import Array
-from gradbook.backends import rule
 from gradbook.backends.fused import FusedStep, Launch
 
 STEPS_IN_A_GRAPH = 16
@@ -33,8 +32,8 @@ class CapturedEpoch:
     that they use, and nothing is allocated while they are captured.
     """
 
-    def __init__(self, step: FusedStep) -> None:
-        self.step = step
+    def __init__(self, step: FusedStep, table: Callable[[int], Array]) -> None:
+        self.step, self.table = step, table
         batches, short = divmod(len(step.X), step.batch_size)
         repeats, left = divmod(batches, STEPS_IN_A_GRAPH)
         self.full = step.launches(step.batch_size)
@@ -48,7 +47,7 @@ class CapturedEpoch:
     def __call__(self, order: Array, after_steps: Callable[[int], object]) -> Array:
         step, optimizer = self.step, self.step.optimizer
         step.order.set(order)
-        step.table.set(rule.coefficient_table(optimizer, len(step.table), step.dtype))
+        step.table.set(self.table(len(step.table)))
         step.cursor.fill(0)
         step.squares.fill(0)
         step.point.flat[...] = optimizer.probe(step.theta, *step.state)

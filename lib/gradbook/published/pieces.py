@@ -9,7 +9,7 @@ from gradbook import backprop
 from gradbook.activations import ACTIVATIONS, Activation, sigmoid, softplus
 from gradbook.arrays import Array
 from gradbook.datasets import Images
-from gradbook.losses import softmax_cross_entropy
+from gradbook.losses import Loss, softmax_cross_entropy, weighted
 from gradbook.network import Network
 from gradbook.optimizers import SGD
 from gradbook.parameters import Parameters
@@ -80,12 +80,11 @@ def shared_sigmoids(z: Array, y: Array) -> tuple[Array, Array]:
 
 
 class DropoutNetwork(Network):
-    """Trains with dropout and `shared_sigmoids`, on the CPU and with `tuned=False`."""
+    """Trains with dropout and `shared_sigmoids`, on the CPU."""
 
     def __init__(self, sizes: list[int], drop: float, seed: int, **rest: Any) -> None:
         super().__init__(sizes, seed=seed, **rest)
-        rng = np.random.default_rng([seed, 1])
-        self.thinned = with_dropout(ACTIVATIONS[self.activation], drop, rng)
+        self.drop, self.rng = drop, np.random.default_rng([seed, 1])
 
     def objective_at(
         self,
@@ -95,5 +94,8 @@ class DropoutNetwork(Network):
         grad: Parameters,
         sample_weight: Array | None = None,
     ) -> Array:
-        design = self.thinned, shared_sigmoids, self.weight_decay
-        return backprop.objective(theta, X, y, *design, grad)
+        thinned = with_dropout(ACTIVATIONS[self.activation], self.drop, self.rng)
+        loss: Loss = shared_sigmoids
+        if sample_weight is not None:
+            loss = weighted(loss, sample_weight)
+        return backprop.objective(theta, X, y, thinned, loss, self.weight_decay, grad)

@@ -129,7 +129,7 @@ def fashion_readme(data: Images, seed: int) -> Run:
     sizes = [784, 256, 128, 100, 10]
     net = DropoutNetwork(sizes, 0.4, seed, activation="tanh", init="he")
     optimizer = gb.Nesterov(lambda t: 0.01 / (1 + 2e-6 * t), momentum=0.975)
-    plan: Any = {"epochs": 100, "batch_size": 100, "seed": seed, "tuned": False}
+    plan: Any = {"epochs": 100, "batch_size": 100, "seed": seed}
     watched = data.X_test, data.y_test
     history = gb.train(net, X, y, optimizer, validation=watched, **plan)
     return Run(marks_of(net, data), history.validation_accuracy)

@@ -1,0 +1,55 @@
+"""Tell the library's code from a user's, whether in a subclass or patched in.
+
+A shortcut that assumes the library's formulas asks here first. Code counts as the
+library's only if it is the very object that was there on import.
+"""
+
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+_classes: dict[type, dict[str, Any]] = {}
+_modules: dict[ModuleType, dict[str, Any]] = {}
+
+
+def remember(*holders: type | ModuleType) -> None:
+    """Note the code that these classes and modules hold now."""
+    for holder in holders:
+        if isinstance(holder, ModuleType):
+            _modules[holder] = _code_in(holder)
+        else:
+            _classes.update({kind: _code_in(kind) for kind in holder.__mro__})
+
+
+def of(thing: object) -> set[str]:
+    """The methods of `thing` that a subclass or a patch has added or replaced."""
+    names = on_instance(thing)
+    for kind in type(thing).__mro__[:-1]:
+        names |= _changed(kind, _classes.get(kind, {}))
+    return names - {"__init__", "__repr__"}  # these play no part in a calculation
+
+
+def on_instance(thing: object) -> set[str]:
+    """The methods that were replaced on `thing` alone."""
+    own = getattr(thing, "__dict__", ())
+    return {name for name in own if callable(getattr(type(thing), name, None))}
+
+
+def in_modules() -> list[str]:
+    """The functions that were replaced in the modules remembered."""
+    return [
+        f"{module.__name__}.{name}"
+        for module, original in _modules.items()
+        for name, code in original.items()
+        if vars(module).get(name) is not code
+    ]
+
+
+def _code_in(holder: object) -> dict[str, Any]:
+    members = vars(holder).items()
+    return {k: v for k, v in members if callable(v) or hasattr(v, "__get__")}
+
+
+def _changed(kind: type, original: Mapping[str, Any]) -> set[str]:
+    now = _code_in(kind)
+    return {k for k in {*now, *original} if now.get(k) is not original.get(k)}

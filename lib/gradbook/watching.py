@@ -1,0 +1,90 @@
+"""Notice a run that has gone wrong: it has blown up, or its schedule has run out."""
+
+import math
+from bisect import bisect
+from collections.abc import Callable
+from functools import reduce
+from operator import and_
+
+from gradbook import overrides
+from gradbook.arrays import array_module
+from gradbook.network import Network
+from gradbook.optimizers import Optimizer
+from gradbook.schedules import NIL, is_plain, stays_zero
+
+BLOW_UP = 1e6  # a loss that has grown by this factor is not coming back
+
+
+class DivergenceError(ArithmeticError):
+    """The loss or the weights blew up, which nearly always means too high a rate."""
+
+
+class ScheduleError(ValueError):
+    """The rate has fallen to 0 for good, and there is training still to do."""
+
+
+def check_epoch(
+    net: Network,
+    optimizer: Optimizer,
+    steps: int,
+    first_loss: Callable[[], float],
+    loss: float,
+) -> None:
+    """Raise if the epoch just taken, of this many steps, should not stand."""
+    trouble = _overflow(net, optimizer, loss)
+    if not trouble and loss > BLOW_UP and loss > BLOW_UP * first_loss():
+        trouble = f"the loss rose to {loss:.3g}"
+    if trouble:
+        lr = optimizer.rate(optimizer.steps - 1)
+        raise DivergenceError(
+            f"training diverged in epoch {optimizer.epochs + 1}: {trouble}. Either the "
+            f"learning rate (lr={lr:g}) is too high, so try a tenth of it, or the "
+            "inputs and targets need scaling to about 1."
+        )
+    # A user's function may count its calls, so it is asked about the future only once
+    # it has given us cause. One step at 0 gives none: a cycle may touch 0 and rise.
+    end, t = optimizer.zero_since, optimizer.steps
+    suspect = callable(optimizer.lr) and 0 < end <= min(_too_early(t, steps), t - 2)
+    if suspect and stays_zero(optimizer.rate, t):
+        raise run_out(int(end), t, steps)
+
+
+def early_end(optimizer: Optimizer, epochs: int, steps: int) -> int | None:
+    """Where one of the library's schedules reaches 0, if too soon for these epochs."""
+    lr = optimizer.lr
+    if not (epochs and callable(lr) and is_plain(lr)):
+        return None
+    t = _too_early(optimizer.steps + epochs * steps, steps)
+    if (
+        lr(t) > NIL
+        or lr(0) <= NIL
+        or overrides.of(optimizer) & {"rate", "coefficients"}
+    ):
+        return None
+    return bisect(range(t), False, key=lambda step: lr(step) <= NIL)
+
+
+def run_out(end: int, last: int, steps: int) -> ScheduleError:
+    """The error for a rate that is 0 from step `end`, in a run of `last` steps."""
+    return ScheduleError(
+        f"the schedule has run out: the rate is 0 from step {end} on, but the run goes "
+        f"on to step {last}. A schedule counts steps, of which an epoch has {steps}, "
+        "over all calls of train. Lengthen it, set optimizer.lr, or make a new "
+        "optimizer."
+    )
+
+
+def _too_early(last: int, steps: int) -> int:
+    """An end by this step wastes a whole epoch, or half the run. Less is rounding."""
+    return max(last - steps, last // 2)
+
+
+def _overflow(net: Network, optimizer: Optimizer, loss: float) -> str | None:
+    theta, xp = net.theta.flat, array_module(net.theta.flat)
+    arrays = [theta, *optimizer.state_for(theta)]
+    finite = [xp.isfinite(array).all() for array in arrays]
+    if math.isfinite(loss) and reduce(and_, finite):  # one wait for a GPU
+        return None
+    if math.isfinite(loss) and finite[0]:
+        return f"the optimizer's state overflowed {net.dtype}"
+    return "the numbers overflowed"
