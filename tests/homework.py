@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import zipfile
 
 NAMES = ["after_evidence", "weighted_binary_loss"]  # worth 1 and 2 points
@@ -49,3 +50,14 @@ def write_zip(target, files):
                 contents = write_zip(io.BytesIO(), contents).getvalue()
             archive.writestr(name, contents)
     return target
+
+
+def mark_with_trouble(submission, assignment, launch):
+    """In place of `mark`, in a worker: it fails for students of certain names."""
+    from gradbook.grading import marking, sandbox
+
+    if submission.student == "dies":
+        os._exit(1)
+    if submission.student in ("earlier", "raises"):
+        raise sandbox.SandboxError("no room")
+    return marking.mark(submission, assignment, launch)

@@ -1,5 +1,8 @@
 """The `gradbook` command."""
 
+import io
+import sys
+
 import typer
 
 from gradbook.commands import book, teaching
@@ -12,3 +15,11 @@ app = typer.Typer(
 )
 app.add_typer(book.app)
 app.add_typer(teaching.app)
+
+
+@app.callback()
+def print_any_name() -> None:
+    # On Windows a pipe uses the local code page, which cannot spell most names.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")

@@ -3,7 +3,7 @@ import pytest
 from gradbook.grading import sandbox
 from gradbook.grading.assignment import read_assignment
 from gradbook.grading.marking import mark
-from gradbook.grading.submissions import group_by_student
+from gradbook.grading.submissions import Clues, group_by_student
 from gradbook.grading.unpacking import Unpacker
 from homework import NAMES, notebook, write_files
 
@@ -27,13 +27,12 @@ def launch(program):
 def mark_class(folder, launch, tmp_path_factory):
     """From a folder or a zip to each student's marks."""
 
-    def run(source):
+    def run(source, layout=""):
         files = Unpacker(tmp_path_factory.mktemp("scratch")).everything(source)
         assignment = read_assignment(folder)
-        return {
-            s.student: mark(s, assignment, launch)
-            for s in group_by_student(files, source.is_file())
-        }
+        clues = Clues(layout, source.name, [assignment.title], NAMES)
+        submissions = group_by_student(files, clues).submissions
+        return {s.student: mark(s, assignment, launch) for s in submissions}
 
     return run
 
@@ -45,7 +44,7 @@ def mark_files(mark_class, tmp_path_factory):
     def run(files):
         inside = {f"one/{name}": contents for name, contents in files.items()}
         source = write_files(tmp_path_factory.mktemp("class"), inside | {"two/": ""})
-        return mark_class(source)["one"]
+        return mark_class(source, "plain")["one"]
 
     return run
 

@@ -10,13 +10,14 @@ import time
 import pytest
 
 from chapters import replace_once
-from gradbook.grading import unpacking
+from gradbook.grading import classroom, unpacking, workers
 from homework import (
     FIRST,
     FULL,
     ONLY_FIRST,
     SECOND,
     first,
+    mark_with_trouble,
     notebook,
     write_files,
     write_zip,
@@ -26,7 +27,7 @@ LAYOUTS = {
     "plain files": (
         {"s-1.ipynb": FULL, "s-2.py": FIRST, "t.ipynb": ONLY_FIRST, "t-2.ipynb": FULL}
         | {"u.v.pdf": "", "w.zip": {"hw.ipynb": FULL}, ".DS_Store": ""},
-        {"s-1": 2, "s-2": 1, "t": 2, "u.v": None, "w": 2},
+        {"s-1": 2, "s-2": 1, "t": 1, "t-2": 2, "u.v": None, "w": 2},
     ),
     "folders, in a folder": (
         {"all/s/hw.ipynb": FULL, "all/t/deep/er/x.ipynb": ONLY_FIRST, "all/u/": ""},
@@ -34,9 +35,12 @@ LAYOUTS = {
     ),
     "files, in a folder": (
         {"all/s.ipynb": FULL, "all/s-2.ipynb": FULL, "all/t.py": FIRST},
+        {"s": 2, "s-2": 2, "t": 1},
+    ),
+    "copies in a folder": (
+        {"s/hw.ipynb": ONLY_FIRST, "s/hw-2.ipynb": FULL, "t/hw.ipynb": ONLY_FIRST},
         {"s": 2, "t": 1},
     ),
-    "one folder": ({"s/hw.ipynb": ONLY_FIRST, "s/hw-2.ipynb": FULL}, {"s": 2}),
     "canvas": (
         {
             "lastfirst_11_900_hw.ipynb": ONLY_FIRST,
@@ -121,21 +125,82 @@ def test_the_results(command, folder, launch, tmp_path):
 def test_regrading(command, folder, launch, tmp_path):
     folder = shutil.copytree(folder, tmp_path / "hw")
     source = write_files(tmp_path / "class", {"s.ipynb": FULL, "t.ipynb": ONLY_FIRST})
-    results = tmp_path / "results"
+    results, settings = tmp_path / "results", folder / "private/settings.toml"
 
     def scores():
         command("grade", folder, source, "--out", results)
-        return [row["score"] for row in rows_of(results)]
+        markings = len(list(results.glob(".progress/*.json")))
+        return [row["score"] for row in rows_of(results)], markings
 
-    assert scores() == ["3", "1"]
-    replace_once(results / "grades.csv", "t,graded,1", "t,graded,2")
-    replace_once(folder / "private/settings.toml", "points = 2", "points = 4.5")
-    assert scores() == ["5.5", "1"]
-    (edited,) = results.glob("grades-edited-*.csv")
-    assert "t,graded,2" in edited.read_text()
+    assert scores() == (["3", "1"], 2)
+    replace_once(settings, "points = 2", "points = 4.5")
+    replace_once(settings, 'title = "hw"', 'title = "Homework"')
+    assert scores() == (["5.5", "1"], 2)
     (source / "t.ipynb").write_text(FULL)
-    assert scores() == ["5.5", "5.5"]
-    assert len(list(results.glob("grades-edited-*.csv"))) == 1
+    assert scores() == (["5.5", "5.5"], 3)
+    replace_once(settings, "megabytes = 1000", "megabytes = 900")
+    assert scores() == (["5.5", "5.5"], 5)
+
+
+def test_kept_marks_depend_on_the_grader_and_not_on_the_rest():
+    names = {path.stem for path in workers.grader_files()}
+    assert names >= {"marking", "choosing", "sandbox", "runner", "judging", "observing"}
+    assert not names & {"reports", "gradebook", "results", "network", "catalogue"}
+
+
+def test_the_graders_trouble_is_charged_to_nobody(
+    command, folder, launch, tmp_path, monkeypatch
+):
+    source = write_files(tmp_path / "class", {"earlier.ipynb": ONLY_FIRST})
+    results = tmp_path / "results"
+    arguments = ["grade", folder, source, "--out", results]
+    command(*arguments)
+    students = ["dies", "earlier", "raises", "s", "t", "u"]
+    write_files(source, {f"{student}.ipynb": FULL for student in students})
+    with monkeypatch.context() as patch:
+        patch.setattr(classroom, "mark", mark_with_trouble)
+        output = command(*arguments, status=1)
+    assert "4 graded, 0 to review, 2 not marked yet" in output
+    assert output.count("The grader failed on") == 3
+    found = {r["student"]: (r["status"][:14], r["score"]) for r in rows_of(results)}
+    assert found["dies"] == found["raises"] == ("not marked yet", "")
+    assert (found["earlier"], found["u"]) == (("graded", "1"), ("graded", "3"))
+    (book := tmp_path / "book.csv").write_text("Student,ID,HW (1)\ndies,1,\ns,2,\n")
+    assert "not marked yet: dies" in command("fill", results, book)
+    assert (results / "upload.csv").read_text().endswith("dies,1,\ns,2,3\n")
+    command(*arguments)
+    assert [row["score"] for row in rows_of(results)] == ["3"] * 6
+
+
+def test_a_full_disk_is_not_taken_for_a_bad_zip(tmp_path):
+    source = write_files(tmp_path / "class", {"s.zip": {"hw.ipynb": FULL}})
+    with pytest.raises(OSError, match="cannot unpack into"):
+        unpacking.Unpacker(tmp_path / "gone").everything(source)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("format = 1", "format = 1\nlate_penalty = 1", "no setting 'late_penalty'"),
+        ("points = 2", "points = 2\nweight = 1", "'weight' of weighted_binary_loss"),
+        ("points = 2", "points = true", "points of weighted_binary_loss"),
+        ('title = "hw"', "title = 1", "title must be text"),
+    ],
+)
+def test_settings_that_make_no_sense(command, folder, tmp_path, old, new, message):
+    folder = shutil.copytree(folder, tmp_path / "hw")
+    replace_once(folder / "private/settings.toml", old, new)
+    arguments = ["grade", folder, folder / "solution", "--out", tmp_path / "results"]
+    assert message in command(*arguments, status=1)
+
+
+def test_the_gradescope_zip_replaces_only_itself(command, folder, tmp_path):
+    arguments = ["gradescope", folder, "--out", tmp_path / "a.zip"]
+    command(*arguments)
+    command(*arguments)
+    (tmp_path / "a.zip").write_text("mine")
+    assert "left alone" in command(*arguments, status=1)
+    assert (tmp_path / "a.zip").read_text() == "mine"
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

@@ -24,5 +24,5 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (ValueError, OSError) as error:
-        typer.echo(str(error).encode(errors="backslashreplace").decode(), err=True)
+        typer.echo(error, err=True)
         raise typer.Exit(1) from None

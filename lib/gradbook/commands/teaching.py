@@ -1,7 +1,10 @@
 """Commands for instructors."""
 
 import json
+from collections import Counter
+from enum import StrEnum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -9,11 +12,21 @@ import typer
 from gradbook import extras
 from gradbook.commands import PrivateFiles, plain_errors
 from gradbook.exercises import catalogue
+from gradbook.files import write_output
 
 app = typer.Typer()
 
 Folder = Annotated[Path, typer.Argument(help="The folder that `assign` wrote.")]
 NewFolder = Annotated[Path, typer.Option(help="A new folder.")]
+
+
+class Layout(StrEnum):
+    """How a class's files are arranged."""
+
+    CANVAS = "canvas"
+    MOODLE = "moodle"
+    PLAIN = "plain"
+    WRAPPED = "wrapped"
 
 
 @app.command()
@@ -69,19 +82,42 @@ def grade(
     sandbox: Annotated[
         bool, typer.Option(help="Without it, student code can read your files.")
     ] = True,
+    layout: Annotated[
+        Layout | None,
+        typer.Option(
+            help="Who the students are, if the names leave it open. plain: the entries "
+            "at the top. wrapped: the entries inside those."
+        ),
+    ] = None,
+    student: Annotated[
+        str, typer.Option(help="All of SUBMISSIONS is this one student's.")
+    ] = "",
 ) -> None:
-    """Mark a class. If it is interrupted, run it again and it carries on."""
+    """Mark a class, or add late work to its results. Edits to grades.csv are kept."""
     with plain_errors():
         extras.require("grading")
         from gradbook.grading import classroom
+        from gradbook.grading.records import GRADED, REVIEW
 
-        rows = classroom.grade(
-            folder, submissions, out, "bubblewrap" if sandbox else "none"
+        summary = classroom.grade(
+            folder,
+            submissions,
+            out,
+            "bubblewrap" if sandbox else "none",
+            layout.value if layout else "",
+            student,
         )
-    waiting = sum(row.status != "graded" for row in rows)
+    kinds = Counter(row.kind for row in summary.rows.values())
+    counts = [f"{kinds.pop(GRADED, 0)} graded", f"{kinds.pop(REVIEW, 0)} to review"]
+    counts += [f"{count} {kind}" for kind, count in kinds.items()]
     typer.echo(
-        f"{len(rows) - waiting} graded, {waiting} to review. See {out / 'report.html'}"
+        "\n".join([*summary.notes, f"{', '.join(counts)}. See {summary.report}"])
     )
+    for name, trouble in summary.troubles.items():
+        typer.echo(f"The grader failed on {name}: {trouble}", err=True)
+    if summary.troubles:
+        typer.echo("That is no fault of theirs. Run this again to retry.", err=True)
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -98,16 +134,23 @@ def fill(
     column: Annotated[
         str | None, typer.Option(help="The heading to fill under.")
     ] = None,
+    groups: Annotated[
+        Path | None,
+        typer.Option(help="A CSV file of who is in which group, such as Canvas's."),
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Overwrite marks that are there, EX too.")
+    ] = False,
 ) -> None:
     """Copy the marks into a Canvas gradebook or a Moodle grading worksheet."""
     from gradbook.grading import gradebook as lms
+    from gradbook.grading.results import GRADES
 
-    grades = results / "grades.csv" if results.is_dir() else results
+    grades = results / GRADES if results.is_dir() else results
+    out = out or grades.with_name(lms.UPLOAD)
     with plain_errors():
-        notes = lms.fill(
-            grades, gradebook, out or grades.with_name("upload.csv"), column
-        )
-    typer.echo("\n".join(notes).encode(errors="backslashreplace").decode())
+        notes = lms.fill(grades, gradebook, out, column, groups, replace)
+    typer.echo("\n".join(notes))
 
 
 @app.command()
@@ -121,8 +164,9 @@ def gradescope(
     from gradbook.grading.gradescope import write_zip
 
     out = out or folder / "private/autograder.zip"
-    with plain_errors():
-        write_zip(folder, out)
+    with plain_errors(), TemporaryDirectory() as scratch:
+        write_zip(folder, draft := Path(scratch, "autograder.zip"))
+        write_output(out, draft.read_bytes())
     typer.echo(
         f"Upload {out} as the autograder. It holds the key: keep it from students."
     )

@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 from gradbook import inputs
 from gradbook.exercises.definition import Exercise
 from gradbook.exercises.judging import Sheet
-from gradbook.exercises.sheets import secret_sheet
+from gradbook.exercises.sheets import public_sheet, secret_sheet
 from gradbook.grading.bundle import library
+from gradbook.grading.setup_cell import sheets_in
 
 FORMAT_VERSION = 1
 SETTINGS, KEY = Path("private/settings.toml"), Path("private/key.json")
+SELF_CHECK = Path("private/self-check.json")
 LEAST_MEGABYTES = 400  # Python and NumPy take a good part of this
 
 
@@ -32,6 +34,7 @@ class Question(NamedTuple):
     points: float
     seconds: float
     megabytes: int
+    self_check: Sheet | None  # the sheet that students were given, unless it is lost
 
     @property
     def name(self) -> str:
@@ -74,7 +77,11 @@ def private_files(
         }
         for exercise in exercises
     }
-    return {SETTINGS: "\n".join(lines) + "\n", KEY: json.dumps(key)}
+    return {
+        SETTINGS: "\n".join(lines) + "\n",
+        KEY: json.dumps(key),
+        SELF_CHECK: json.dumps({e.name: public_sheet(e) for e in exercises}),
+    }
 
 
 def read_assignment(folder: Path) -> Assignment:
@@ -89,15 +96,27 @@ def read_assignment(folder: Path) -> Assignment:
             raise ValueError(f"its format is {settings['format']}; upgrade gradbook")
         key = json.loads((folder / KEY).read_bytes())
         if set(settings["exercises"]) != set(key):
-            raise ValueError(f"it must list exactly these exercises: {', '.join(key)}")
+            odd = min(set(settings["exercises"]) ^ set(key))
+            raise ValueError(
+                f"see {odd!r}; it must list exactly these exercises: {', '.join(key)}"
+            )
         megabytes = inputs.whole_number(
             settings["megabytes"], "megabytes", LEAST_MEGABYTES
         )
+        public = _self_check(folder)
         questions = [
-            Question(**key[name], **_limits(name, entry), megabytes=megabytes)
+            Question(
+                **key[name],
+                **_limits(name, entry),
+                megabytes=megabytes,
+                self_check=public.get(name),
+            )
             for name, entry in settings["exercises"].items()
         ]
-        return Assignment(str(settings["title"]), questions)
+        _refuse_unknown(settings, ["format", "title", "seed", "megabytes", "exercises"])
+        if not isinstance(settings["title"], str):
+            raise ValueError("title must be text, in quotes")
+        return Assignment(settings["title"], questions)
     except KeyError as error:
         raise ValueError(f"{folder / SETTINGS} lacks the setting {error}") from error
     except (ValueError, TypeError) as error:
@@ -106,11 +125,29 @@ def read_assignment(folder: Path) -> Assignment:
         ) from error
 
 
+def _self_check(folder: Path) -> dict[str, Sheet]:
+    """A folder that has no file of them has the same sheets in its notebooks."""
+    if (folder / SELF_CHECK).exists():
+        return json.loads((folder / SELF_CHECK).read_bytes())
+    notebooks = [*folder.glob("solution/*.ipynb"), *folder.glob("student/*.ipynb")]
+    return next(filter(None, map(sheets_in, notebooks)), {})
+
+
 def _limits(name: str, entry: dict[str, Any]) -> dict[str, Any]:
     limits = {
         k: inputs.non_negative(entry[k], f"{k} of {name}")
         for k in ("points", "seconds")
     }
+    _refuse_unknown(entry, list(limits), f" of {name}")
+    if flags := [k for k in limits if isinstance(entry[k], bool)]:
+        raise ValueError(f"{flags[0]} of {name} must be a number")
     if not 1 <= limits["seconds"] <= 600:
         raise ValueError(f"seconds of {name} must be from 1 to 600")
     return limits
+
+
+def _refuse_unknown(table: dict[str, Any], known: list[str], where: str = "") -> None:
+    if unknown := [key for key in table if key not in known]:
+        raise ValueError(
+            f"there is no setting {unknown[0]!r}{where}: only {', '.join(known)}"
+        )

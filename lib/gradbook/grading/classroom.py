@@ -1,114 +1,144 @@
-"""Mark a whole class on every core, keeping each result as soon as it is known."""
+"""Mark a class, or a few late files, and add the marks to the results."""
 
-import hashlib
 import json
-import os
-import signal
-import threading
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from dataclasses import asdict
-from multiprocessing import get_context, parent_process
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from tqdm import tqdm
-
-from gradbook.exercises.judging import Verdict
-from gradbook.files import write_atomically
-from gradbook.grading import reports, sandbox
+from gradbook.files import checksum
+from gradbook.grading import (
+    arrivals,
+    edits,
+    names,
+    reports,
+    sandbox,
+    unversioned,
+    workers,
+)
 from gradbook.grading.assignment import Assignment, read_assignment
-from gradbook.grading.marking import Marks, mark
-from gradbook.grading.submissions import Submission, group_by_student
+from gradbook.grading.marking import mark
+from gradbook.grading.records import Record, Row, Scheme, Version
+from gradbook.grading.results import PROGRESS, Results, is_unversioned, open_results
+from gradbook.grading.submissions import (
+    Clues,
+    Download,
+    group_by_student,
+    submission_of,
+)
 from gradbook.grading.unpacking import Unpacker
-from gradbook.layout import library_hash
 
 
-class Setting(NamedTuple):
-    """What is the same for every student."""
+class Summary(NamedTuple):
+    """What `grade` has to tell."""
 
-    assignment: Assignment
-    launch: sandbox.Launch
-    results: Path
-    rules: str  # a hash of all that could change a verdict, besides the submission
+    rows: dict[str, Row]
+    notes: list[str]
+    troubles: dict[str, str]  # who could not be marked this time, and why
+    report: Path
 
 
 def grade(
     folder: Path,
     source: Path,
-    results: Path,
+    out: Path,
     isolation: sandbox.Isolation = "bubblewrap",
-) -> list[reports.Row]:
-    """Write the grades, the feedback and the report, and return the rows."""
-    assignment = read_assignment(folder)
-    if results.resolve().is_relative_to(source.resolve()):
+    layout: str = "",
+    student: str = "",
+) -> Summary:
+    """Write the grades, the feedback and the report. With `student`, all is theirs."""
+    assignment, place = read_assignment(folder), str(source.resolve())
+    if out.resolve().is_relative_to(place):
         raise ValueError(
-            f"{results} is among the submissions, and would be graded next time"
+            f"{out} is among the submissions, and would be graded next time"
         )
-    launch = sandbox.prepare(isolation, secrets=[folder, source, results])
-    limits = [question._replace(points=0) for question in assignment.questions]
-    rules = hashlib.sha256(
-        repr((limits, isolation, library_hash())).encode()
-    ).hexdigest()
+    scheme = _scheme(assignment)
+    results = open_results(out, scheme)
+    layout = layout or results.layouts.get(place, "")
+    titles = [assignment.title, folder.resolve().name]
+    titles += [path.stem for path in folder.glob("student/*.ipynb")]
+    clues = Clues(layout, source.name, titles, scheme.points, results.records)
+    launch = sandbox.prepare(isolation, secrets=[folder, source, out])
+    rules = workers.rules_of(assignment, isolation)
     with TemporaryDirectory(prefix="gradbook-") as scratch:
-        files = Unpacker(Path(scratch)).everything(source)
-        submissions = group_by_student(files, zipped=source.is_file())
-        if not submissions:
-            raise ValueError(f"{source} holds no submissions")
-        for part in (reports.FEEDBACK, reports.PROGRESS):
-            (results / part).mkdir(parents=True, exist_ok=True)
-        setting = Setting(assignment, launch, results, rules)
-        done = {row.student: row for row in _mark_all(submissions, setting)}
-    rows = [done[submission.student] for submission in submissions]
-    reports.write_summary(results, assignment, rows)
-    return rows
+        download = _read(source, Path(scratch), clues, names.tidy(student))
+        arrived = {
+            submission.student: arrivals.version_of(submission, place, rules)
+            for submission in download.submissions
+        }
+        for name in [] if student else arrived.keys() & results.records.keys():
+            arrivals.refuse_namesake(name, arrived[name], results.records[name], clues)
+        results.claim()
+        setting = workers.Setting(mark, assignment, launch)
+        outcomes = workers.mark_all(
+            download.submissions, setting, out / PROGRESS, rules
+        )
+    results = open_results(out, scheme)  # it may have been edited in the meantime
+    notes = [*results.notes, *download.notes]
+    results.scheme, results.layouts[place] = scheme, layout
+    results.strays[place] = arrivals.fates(download.strays)
+    notes += _enter(results, arrived, outcomes, bool(student))
+    if is_unversioned(out):
+        old = ["report.html", "feedback/*.html", "upload.csv"]
+        notes += unversioned.set_aside(out, old)
+    results.save()
+    report, left_alone = reports.write_pages(results)
+    rows = {name: record.row(scheme) for name, record in results.records.items()}
+    troubles = {name: why for name, why in outcomes.items() if isinstance(why, str)}
+    return Summary(rows, notes + left_alone, troubles, report)
 
 
-def _mark_all(submissions: list[Submission], setting: Setting) -> Iterator[reports.Row]:
-    cores = (
-        len(os.sched_getaffinity(0))
-        if hasattr(os, "sched_getaffinity")
-        else os.cpu_count()
+def _enter(
+    results: Results,
+    arrived: dict[str, Version],
+    outcomes: dict[str, workers.Outcome],
+    stated: bool,
+) -> list[str]:
+    records, notes = results.records, []
+    for student, version in arrived.items():
+        record, outcome = records.setdefault(student, Record()), outcomes[student]
+        if isinstance(outcome, str):
+            arrivals.note_trouble(record, version, outcome)
+        elif news := arrivals.receive(record, version, outcome, results.scheme, stated):
+            notes.append(f"{student}: {news}")
+    noted = edits.with_notes(results.table, [*records], results.scheme)
+    notes += arrivals.review_absentees(records, arrived, version.source, noted)
+    if stated:  # only a person can undo what a person said
+        version.keys = []
+    old = [r for r in records.values() if r.version.rules not in ("", version.rules)]
+    if sources := sorted({r.version.source for r in old if not r.missing}):
+        notes.append(
+            "Marked under other limits, or by another version of the grader, until "
+            f"graded again: {', '.join(sources)}"
+        )
+    return notes
+
+
+def _scheme(assignment: Assignment) -> Scheme:
+    questions = assignment.questions
+    inputs = {q.name: q.sheet["inputs"] for q in questions}
+    return Scheme(
+        {q.name: q.points for q in questions},
+        assignment.max_score,
+        assignment.title,
+        checksum(json.dumps(inputs, sort_keys=True).encode()),
+        {q.name: q.title for q in questions},
+        {
+            q.name: {m["name"]: m["lesson"] for m in q.sheet["mistakes"]}
+            for q in questions
+        },
     )
-    pool = ProcessPoolExecutor(cores, get_context("spawn"), _start_worker, (setting,))
-    try:
-        futures = [pool.submit(_mark_one, submission) for submission in submissions]
-        for future in tqdm(as_completed(futures), total=len(futures), unit="student"):
-            yield future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
-_setting: Setting  # in a worker
-
-
-def _start_worker(setting: Setting) -> None:
-    global _setting
-    _setting = setting
-    # On Ctrl-C, finish this student and keep the result.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-
-
-def _die_with_parent() -> None:
-    if parent := parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _mark_one(submission: Submission) -> reports.Row:
-    assignment, launch, results, rules = _setting
-    fingerprint = hashlib.sha256(rules.encode())
-    for file in submission.files:
-        fingerprint.update(ascii((file.parts, file.problem)).encode())
-        if file.path and os.access(file.path, os.R_OK):
-            fingerprint.update(hashlib.sha256(file.path.read_bytes()).digest())
-    record = results / reports.PROGRESS / f"{fingerprint.hexdigest()[:32]}.json"
-    if record.exists():
-        saved = json.loads(record.read_bytes())
-        marks = Marks(**saved | {"verdicts": [Verdict(**v) for v in saved["verdicts"]]})
-    else:
-        marks = mark(submission, assignment, launch)
-        write_atomically(record, json.dumps(asdict(marks)).encode())
-    return reports.write_feedback(results, assignment, submission.student, marks)
+def _read(source: Path, scratch: Path, clues: Clues, student: str) -> Download:
+    unpacker = Unpacker(scratch)
+    files = [*unpacker.everything(source), *unpacker.ignored.values()]
+    works = [file.name for file in files if clues.is_work(file)]
+    is_own = len(works) == 1 and "/" not in works[0] and clues.is_generic(works[0])
+    if is_own and source.suffix == ".zip" and not (student or clues.layout):
+        student = names.tidy(source.stem)  # ada.zip, with hw1.ipynb in it, is no class
+    if student and files:
+        return Download([submission_of(student, files)], [], [])
+    download = group_by_student(files, clues)
+    if not download.submissions:
+        raise ValueError(f"{source} holds no submissions")
+    return download

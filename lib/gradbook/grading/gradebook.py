@@ -1,92 +1,159 @@
 """Copy marks from grades.csv into a Canvas gradebook or a Moodle grading worksheet."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from gradbook.files import write_atomically
+from gradbook import extras
+from gradbook.files import Outputs, write_output
+from gradbook.grading import edits, names, unversioned
 from gradbook.grading.lms import Gradebook, read_gradebook
-from gradbook.grading.submissions import LABEL
-from gradbook.grading.tables import as_number, cell_of, plain, read_table
+from gradbook.grading.matching import Roll
+from gradbook.grading.records import GRADED, LEFT_OUT, NOT_MARKED, REVIEW, kind_of
+from gradbook.grading.results import GRADES, is_results, is_unversioned, open_results
+from gradbook.grading.tables import as_number, cell_of
 
-COLUMNS = ["student", "status", "score", "max_score"]
-NAMING_COLUMNS = 5  # a gradebook's names, IDs, logins and emails come first
+UPLOAD = "upload.csv"
+REASONS = {
+    REVIEW: "it needs review",
+    LEFT_OUT: "its status says so",
+    NOT_MARKED: "it is not marked yet",
+}
 
 
 class Mark(NamedTuple):
-    """A row of grades.csv. It has no score while it needs review."""
+    """A row of grades.csv. It has a score only if it is graded."""
 
     student: str
+    kind: str
     score: float | None
     out_of: float
 
 
-def fill(grades: Path, path: Path, out: Path, column: str | None = None) -> list[str]:
+def fill(
+    grades: Path,
+    path: Path,
+    out: Path,
+    column: str | None = None,
+    groups: Path | None = None,
+    replace: bool = False,
+) -> list[str]:
     """Write a copy of the gradebook with the marks in it, and say what was done."""
     if out.resolve() in (path.resolve(), grades.resolve()):
         raise ValueError(f"{out} is one of the files being read: choose another name")
-    marks, book = _read_marks(grades), read_gradebook(path, column)
-    owners, out_of = _owners(marks, book), book.out_of()
-    notes, filled, shared = [], 0, Counter(owners)
-    for (student, score, most), owner in zip(marks, owners, strict=True):
-        if score is None:
-            notes.append(f"Left out, because it needs review: {student}")
-        elif owner is None or shared[owner] > 1:
-            notes.append(f"Left out, because no one row is theirs alone: {student}")
-        else:
-            _put(book, owner, score * out_of / most if out_of and most else score)
-            filled += 1
-    if not filled:
-        raise ValueError(f"no graded student is in {path}: is it the right class?")
-    if out_of and out_of != marks[0].out_of:
+    book = read_gradebook(path, column)
+    out_of, roll = book.out_of(), Roll(book, groups)
+    marks, notes = _current(grades) if is_results(grades.parent) else _copied(grades)
+    chosen, claimed = _choose(marks, roll, notes)
+    if not claimed:
+        question = f"no graded student is in {path}: is it the right class?"
+        raise ValueError("\n".join([question, *notes[:10]]))
+    filled = 0
+    for key, (_, _, score, most) in chosen.items():
+        scaled = (score or 0) * (out_of / most if out_of and most else 1)
+        filled += _put(book, key, round(scaled, 2), replace, notes)
+    if out_of and any(mark.out_of != out_of for mark in chosen.values()):
         notes.insert(0, f"Scores were scaled to the column's maximum, {out_of:g}.")
-    if absent := len(set(book.students) - set(owners)):
+    if absent := len(book.people.keys() - claimed):
         notes.append(f"Rows with no submission, left as they were: {absent}")
-    write_atomically(out, book.table.to_bytes())
+    folder = grades.parent
+    is_old = is_unversioned(folder) and not Outputs(folder).is_ours(UPLOAD)
+    if is_old and out == folder / UPLOAD:
+        notes += unversioned.set_aside(folder, [UPLOAD])
+    write_output(out, book.table.to_bytes())
     heading = book.table.rows[book.table.header_at][book.column].strip()
     return [f"Filled in {filled} marks under {heading!r}. Upload {out}.", *notes]
 
 
-def _put(book: Gradebook, owner: str, score: float) -> None:
-    example = "".join(book.maxima)
-    comma = "," in example or (book.table.delimiter == ";" and "." not in example)
-    row = book.students[owner]
-    row += [""] * (book.column + 1 - len(row))
-    row[book.column] = f"{round(score, 2):.10g}".replace(".", "," if comma else ".")
+def _current(grades: Path) -> tuple[list[Mark], list[str]]:
+    """The marks of a results folder. New edits reach its pages now, but grades.csv
+    is left alone, since it may well be open in a spreadsheet."""
+    if not grades.exists():
+        raise ValueError(f"there is no {grades}: run `gradbook grade` to write it")
+    results = open_results(grades.parent, grades=grades.name)
+    marks, notes = [], results.notes
+    if is_unversioned(grades.parent):
+        notes.append("The feedback will show edits after the next `gradbook grade`.")
+    elif grades.name == GRADES:
+        extras.require("grading")
+        from gradbook.grading import reports
+
+        notes += reports.write_pages(results)[1]
+    for student, record in results.records.items():
+        row = record.row(results.scheme)
+        score = row.score if row.kind == GRADED else None
+        marks.append(Mark(student, row.kind, score, results.scheme.max_score))
+        if record.trouble and row.kind == GRADED:
+            notes.append(f"An earlier result, as the last marking failed: {student}")
+    return marks, notes
 
 
-def _read_marks(grades: Path) -> list[Mark]:
-    def find_header(rows: list[list[str]]) -> int | None:
-        found = (
-            k for k, row in enumerate(rows) if set(COLUMNS) <= set(map(plain, row))
-        )
-        return next(found, None)
-
-    table = read_table(grades, find_header, "a grades.csv from `gradbook grade`")
-    places, marks = [table.header.index(name) for name in COLUMNS], []
-    for row in table.body:
-        student, status, score, most = (cell_of(row, place) for place in places)
-        waiting = status.startswith("needs review")
-        value, out_of = None if waiting else as_number(score), as_number(most)
-        if out_of is None or (value is None and not waiting):
-            raise ValueError(
-                f"{grades}: for {student}, {score!r} of {most!r} is not a score"
-            )
-        marks.append(Mark(student.removeprefix("'"), value, out_of))
-    return marks
+def _copied(grades: Path) -> tuple[list[Mark], list[str]]:
+    """Away from its folder, a grades.csv has only its status and score to go by."""
+    marks = []
+    for student, cells in edits.contents_of(edits.read_grades(grades), []).items():
+        try:
+            kind = kind_of(cells["status"]) or edits.status_from(cells["status"])
+            most = edits.figure("max_score", cells.get("max_score", ""))
+            score = edits.figure("score", cells["score"] * (kind == GRADED), most)
+            if most is None or (score is None and kind == GRADED):
+                raise ValueError("it needs a score and a max_score")
+        except ValueError as error:
+            raise ValueError(f"{grades}: {student}: {error}") from None
+        marks.append(Mark(student, kind, score, most))
+    return marks, []
 
 
-def _owners(marks: list[Mark], book: Gradebook) -> list[str | None]:
-    """By the ID in a download's names, or else by a cell that is just the name."""
-    rows_of = defaultdict(set)
-    for key, row in book.students.items():
-        rows_of[f"{book.system} {key}"].add(key)
-        for cell in map(plain, row[: min(book.column, NAMING_COLUMNS)]):
-            rows_of[cell].add(key)
-            rows_of[cell.partition("@")[0]].add(key)
-    owners = []
+def _choose(
+    marks: list[Mark], roll: Roll, notes: list[str]
+) -> tuple[dict[str, Mark], set[str]]:
+    """The mark for each ID, and all the IDs that something was handed in for."""
+    own, shared, copies = (defaultdict[str, list[Mark]](list) for _ in range(3))
     for mark in marks:
-        known = LABEL.fullmatch(mark.student)
-        keys = rows_of[f"{known['system']} {known['id']}" if known else mark.student]
-        owners.append(min(keys) if len(keys) == 1 else None)
-    return owners
+        ids, is_group, why = roll.match(mark.student)
+        if why := REASONS.get(mark.kind, why):
+            notes.append(f"Left out, because {why}: {mark.student}")
+        if mark.kind == LEFT_OUT:
+            continue
+        for key in ids:
+            (shared if is_group else own)[key].append(mark)
+            for other in () if is_group else roll.teammates(key):
+                shared[other].append(mark)
+        # ada-2 gets no mark on a guess, but it does put ada's in doubt.
+        for key in () if ids else roll.match(names.original(mark.student)).ids:
+            copies[key].append(mark)
+    chosen = {}
+    for key in [key for key in roll.book.people if key in own or key in shared]:
+        rivals = (own.get(key) or shared[key]) + copies[key]
+        if len({mark.score for mark in rivals}) > 1:
+            notes.append(
+                f"Left out, because they differ and all may be for "
+                f"{roll.book.people[key].names[0]!r} (set the status of those that do "
+                f"not count to {LEFT_OUT}): {', '.join(m.student for m in rivals)}"
+            )
+        elif rivals[0].score is not None:
+            chosen[key] = rivals[0]
+    return chosen, {*own, *shared}
+
+
+def _put(
+    book: Gradebook, key: str, score: float, replace: bool, notes: list[str]
+) -> bool:
+    """Whether the person's cell now holds the score, and will be accepted."""
+    person, point = book.people[key], book.table.decimal_mark("".join(book.maxima))
+    old, new = cell_of(person.row, book.column), f"{score:.10g}".replace(".", point)
+    who = f"{person.names[0]} (ID {key})"
+    if person.locked:
+        notes.append(f"Left out, because the gradebook is closed to it: {who}, {new}")
+        return False
+    if as_number(old) == score:
+        return True
+    if old not in ("", "-"):
+        old = person.row[book.column].strip()
+        if not replace:
+            notes.append(f"Left as {old}, though ours is {new} (see --replace): {who}")
+            return False
+        notes.append(f"Replaced {old} by {new}: {who}")
+    person.row.extend([""] * (book.column + 1 - len(person.row)))
+    person.row[book.column] = new
+    return True

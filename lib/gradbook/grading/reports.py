@@ -1,140 +1,133 @@
-"""grades.csv, a feedback page for each student, and a report on the class."""
+"""A feedback page for each student, and a report on the class."""
 
-import csv
 import hashlib
-import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
 
-from gradbook.files import write_atomically
-from gradbook.grading.assignment import Assignment
-from gradbook.grading.marking import REVIEW, Marks
-
-GRADES, REPORT, FEEDBACK, PROGRESS = (
-    "grades.csv",
-    "report.html",
-    "feedback",
-    ".progress",
-)
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+from gradbook.exercises.judging import RIGHT
+from gradbook.files import Outputs
+from gradbook.grading import names
+from gradbook.grading.records import GRADED, Record, Row, Scheme, marked, number, total
+from gradbook.grading.results import Results
 
 
-class Row(NamedTuple):
-    """What the summary needs of one student. None is a mark that a person must give."""
+class Student(NamedTuple):
+    """What the report needs of one."""
 
-    student: str
-    status: str
-    points: list[float | None]
-    mistakes: list[tuple[str, str]]  # the exercise, and the mistake's name
+    name: str
+    record: Record
+    row: Row
     page: str
 
-    @property
-    def score(self) -> float | None:
-        given = [points for points in self.points if points is not None]
-        return sum(given) if given else None
+
+def write_pages(results: Results) -> tuple[Path, list[str]]:
+    """Return where the report is, and a note on each page that a person had edited."""
+    outputs, scheme = Outputs(results.folder), results.scheme
+    pages: dict[str, bytes] = {}
+    notes = []
+
+    def place(name: str, page: bytes) -> str:
+        """A page that is not ours stays as it is, and ours goes beside it."""
+        wanted = f"{name}.html"
+        others = (f"{name}.new{k if k > 1 else ''}.html" for k in count(1))
+        found = wanted
+        while outputs.in_the_way({found: page}):
+            found = next(others)
+        if found != wanted:
+            notes.append(f"{wanted} was edited, and is left alone. Today's is {found}.")
+        pages[found] = page
+        return found
+
+    students = []
+    for name, file_name in _file_names(sorted(results.records, key=str.casefold)):
+        record = results.records[name]
+        student = Student(name, record, record.row(scheme), "")
+        page = _render("feedback.html", scheme=scheme, student=student)
+        students.append(student._replace(page=place(f"feedback/{file_name}", page)))
+    report = place("report", _report(results, students))
+    outputs.write(pages)
+    outputs.remove(n for n in outputs.ledger if n.endswith(".html") and n not in pages)
+    return results.folder / report, notes
 
 
-def number(value: float | None) -> str:
-    """As a spreadsheet would show it."""
-    return "" if value is None else f"{value:.10g}"
-
-
-def write_feedback(
-    results: Path, assignment: Assignment, student: str, marks: Marks
-) -> Row:
-    """Write one student's page, and return their row."""
-    points: list[float | None] = [None] * len(assignment.questions)
-    for k, verdict in enumerate(marks.verdicts):
-        if verdict.status != REVIEW:
-            points[k] = assignment.questions[k].points * bool(verdict)
-    mistakes = [(v.name, v.mistake) for v in marks.verdicts if v.mistake]
-    row = Row(
-        student,
-        marks.status,
-        points,
-        mistakes,
-        f"{FEEDBACK}/{_file_name(student)}.html",
+def _report(results: Results, students: list[Student]) -> bytes:
+    scheme = results.scheme
+    graded = [student for student in students if student.row.kind == GRADED]
+    scores = [student.row.score or 0 for student in graded]
+    mistakes = Counter(
+        (name, verdict["mistake"])
+        for student in students
+        for name, verdict in student.record.version.verdicts.items()
+        if verdict.get("mistake") in scheme.lessons.get(name, {})
     )
-    page = _render("feedback.html", assignment=assignment, row=row, marks=marks)
-    (results / row.page).write_bytes(page)
-    return row
-
-
-def write_summary(results: Path, assignment: Assignment, rows: list[Row]) -> None:
-    """Write the grades and the report."""
-    _write_grades(results, assignment, rows)
-    graded = [row for row in rows if not row.status.startswith(REVIEW)]
-    scores = [row.score or 0 for row in graded]
-    top = assignment.max_score
-    # A bar for each whole score while they fit; beyond that, tenths of the whole.
-    whole = top <= 30 and all(q.points == int(q.points) for q in assignment.questions)
-    edges = np.arange(top + 2) if whole else np.linspace(0, top, 11)
-    lessons = {
-        (q.name, mistake["name"]): mistake["lesson"]
-        for q in assignment.questions
-        for mistake in q.sheet["mistakes"]
-    }
-    commonest = Counter(m for row in rows for m in row.mistakes).most_common(15)
-    page = _render(
+    alike = defaultdict(list)
+    for student in students:
+        alike[names.original(student.name)].append(student)
+    return _render(
         "report.html",
-        assignment=assignment,
-        rows=rows,
+        scheme=scheme,
+        students=students,
         graded=graded,
         median=float(np.median(scores)) if scores else None,
-        bars=[
-            (f"{e:.3g}{'+' * (not whole)}", int(n))
-            for e, n in zip(edges, np.histogram(scores, edges)[0], strict=False)
+        bars=_bars(scores, scheme),
+        rates={name: _rate(graded, name, scheme) for name in scheme.points},
+        mistakes=mistakes.most_common(15),
+        alike=[
+            group
+            for name, group in alike.items()
+            if group[1:] and name in (student.name.casefold() for student in group)
         ],
-        mistakes=[(*mistake, count, lessons[mistake]) for mistake, count in commonest],
+        strays={source: files for source, files in results.strays.items() if files},
     )
-    write_atomically(results / REPORT, page)
 
 
-def _write_grades(results: Path, assignment: Assignment, rows: list[Row]) -> None:
-    names = [question.name for question in assignment.questions]
-    writer = csv.writer(text := io.StringIO())
-    writer.writerow(["student", "status", "score", "max_score", *names])
-    for row in rows:
-        figures = map(number, [row.score, assignment.max_score, *row.points])
-        writer.writerow([_as_text(row.student), _as_text(row.status), *figures])
-    contents = text.getvalue().encode(errors="backslashreplace")
-    grades, as_written = results / GRADES, results / PROGRESS / GRADES
-    if grades.exists():
-        old = grades.read_bytes()
-        if old != contents and not (
-            as_written.exists() and as_written.read_bytes() == old
-        ):
-            kept = results / f"grades-edited-{hashlib.sha256(old).hexdigest()[:6]}.csv"
-            write_atomically(kept, old)
-            print(f"{GRADES} had been edited. Those edits are now in {kept}.")
-    write_atomically(grades, contents)
-    write_atomically(as_written, contents)
+def _bars(scores: list[float], scheme: Scheme) -> list[tuple[str, int]]:
+    """A bar for each whole score while they fit; beyond that, tenths of the whole."""
+    top = scheme.max_score
+    whole = top <= 15 and all(x == int(x) for x in [*scheme.points.values(), *scores])
+    edges = np.arange(top + 2) if whole else np.linspace(0, top, 11)
+    counts = np.histogram(scores, edges)[0]
+    return [
+        (f"{edge:.3g}{'+' * (not whole)}", int(n))
+        for edge, n in zip(edges, counts, strict=False)
+    ]
 
 
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run "=…" as a formula, also after a ; if it splits there."""
-    cell = re.sub(r"([;\t\r\n] *)(?=[=+@-])", r"\1'", cell)
-    return "'" + cell if cell.lstrip(" ").startswith(FORMULA_STARTS) else cell
+def _rate(students: list[Student], name: str, scheme: Scheme) -> float | None:
+    """The share who got it right, which an exercise worth no points has too."""
+    right = [
+        record.edit.cells[name] >= scheme.points[name]
+        if name in record.edit.cells
+        else record.version.verdicts[name]["status"] == RIGHT
+        for _, record, row, _ in students
+        if row.cells[name] is not None
+    ]
+    return sum(right) / len(right) if right else None
 
 
-def _file_name(student: str) -> str:
-    plain = re.sub(r"[^\w-]+", "-", student).strip("-")[:50]
-    if plain == student:
-        return plain
-    return f"{plain}-{hashlib.sha256(ascii(student).encode()).hexdigest()[:8]}"
+def _file_names(students: list[str]) -> list[tuple[str, str]]:
+    """Distinct even on a disk that ignores case."""
+    spellings, pairs = Counter(student.casefold() for student in students), []
+    for student in students:
+        name = re.sub(r"[^\w-]+", "-", student).strip("-")[:50]
+        if name != student or spellings[student.casefold()] > 1:
+            name += f"-{hashlib.sha256(ascii(student).encode()).hexdigest()[:8]}"
+        pairs.append((student, name))
+    return pairs
 
 
 @cache
 def _templates() -> jinja2.Environment:
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
-    templates.filters["number"] = number
+    templates.filters |= {"number": number, "total": total, "marked": marked}
     return templates
 
 

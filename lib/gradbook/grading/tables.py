@@ -28,6 +28,16 @@ class Table(NamedTuple):
     def body(self) -> list[list[str]]:
         return [row for row in self.rows[self.header_at + 1 :] if any(map(plain, row))]
 
+    def under(self, headings: list[str], row: list[str]) -> list[str]:
+        """A row's cells, under those of the headings that the table has."""
+        header = self.header
+        return [cell_of(row, header.index(name)) for name in headings if name in header]
+
+    def decimal_mark(self, example: str) -> str:
+        """The one in these figures, or else the one that goes with the separator."""
+        comma = "," in example or (self.delimiter == ";" and "." not in example)
+        return "," if comma else "."
+
     def to_bytes(self) -> bytes:
         csv.writer(
             text := io.StringIO(), delimiter=self.delimiter, lineterminator=self.newline

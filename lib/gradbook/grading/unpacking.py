@@ -1,9 +1,11 @@
 """List the files in a folder or a zip, opening the zips inside, within fixed limits."""
 
+import os
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +13,12 @@ MEGABYTE = 10**6
 MAX_FILE = 25 * MEGABYTE
 MAX_DEPTH = 3  # of zips in zips, below the class's own
 
-JUNK = re.compile(
-    r"\..*|__MACOSX|__pycache__|thumbs\.db|desktop\.ini|.*-checkpoint\.\w+",
-    re.IGNORECASE,
-)
+JUNK = {
+    # In Moodle, a student with a single name often has a full stop for the other.
+    r"\.(?![^_]*_\d+_assignsubmission_).*": "hidden",
+    r"__MACOSX|__pycache__|thumbs\.db|desktop\.ini": "left by the system",
+    r".*-checkpoint\.\w+": "an autosaved copy",
+}
 # Browsers add .json or .txt to a notebook's name, and students drop its ending.
 READABLE = re.compile(r"[^.]*|.*\.(ipynb|json|txt|py|md)", re.IGNORECASE | re.DOTALL)
 
@@ -37,6 +41,16 @@ class File(NamedTuple):
     path: Path | None = None
     problem: str = ""
     harmless: bool = False  # it cannot hold answers: a PDF, say, or an empty folder
+    ignored: bool = False  # nobody meant to hand it in
+    above: tuple[str, ...] = ()  # the folders that wrap the whole class
+
+    @property
+    def name(self) -> str:
+        return "/".join(self.parts)
+
+
+class ScratchError(OSError):
+    """There is no room to unpack, through no fault of a zip's."""
 
 
 class Unpacker:
@@ -44,6 +58,7 @@ class Unpacker:
 
     def __init__(self, scratch: Path) -> None:
         self.scratch, self.numbers = scratch, count()
+        self.ignored: dict[tuple[str, ...], File] = {}  # what `everything` left out
 
     def everything(self, source: Path) -> list[File]:
         """The files of a class. Only a fault in `source` itself raises."""
@@ -55,6 +70,8 @@ class Unpacker:
             return list(self._expanded(File((source.name,), source)))
         try:
             members = list(self._in_zip(source, (), [*CLASS_LIMIT]))
+        except ScratchError:
+            raise
         except Exception as error:
             raise ValueError(f"cannot unpack {source}: {error}") from error
         return [file for member in members for file in self._expanded(member)]
@@ -64,10 +81,12 @@ class Unpacker:
             yield _empty(parts)
         for path in sorted(folder.iterdir()):
             name = (*parts, path.name)
-            if JUNK.fullmatch(path.name):
+            if self._ignores(name, len(parts)):
                 continue
             if path.is_symlink() or not (path.is_dir() or path.is_file()):
                 yield File(name, problem="a link, which is not followed")
+            elif not os.access(path, os.R_OK):
+                yield File(name, problem="closed to reading by its permissions")
             elif path.is_dir():
                 yield from self._in_folder(path, name)
             else:
@@ -85,6 +104,8 @@ class Unpacker:
             if depth > MAX_DEPTH:
                 raise ValueError(f"zips are nested more than {MAX_DEPTH} deep")
             members = list(self._in_zip(file.path, file.parts, room))
+        except ScratchError:
+            raise
         except Exception as error:  # each way of compressing has errors of its own
             return [File(file.parts, problem=f"a zip that cannot be unpacked: {error}")]
         inside = [
@@ -105,18 +126,32 @@ class Unpacker:
                     f"{room[1]:,} files"
                 )
             room[:] = room[0] - size, room[1] - len(members)
+            seen: Counter[tuple[str, ...]] = Counter()
             for member in members:
                 inner = [p for p in re.split(r"[/\\]", member.filename) if p.strip(".")]
-                if not inner or any(map(JUNK.fullmatch, inner)):
-                    continue
                 name = (*parts, *inner)
-                yield from (_empty(name[:k]) for k in range(len(parts) + 1, len(name)))
-                if member.is_dir():
-                    yield _empty(name)
-                else:
-                    yield _refused(name, member.file_size) or self._copy(
-                        archive, member, name
-                    )
+                if not inner or self._ignores(name, len(parts)):
+                    continue
+                is_folder = member.filename.endswith(("/", "\\"))
+                folders = range(len(parts) + 1, len(name) + is_folder)
+                yield from (_empty(name[:k]) for k in folders)
+                if is_folder:
+                    continue
+                seen[name] += 1
+                if seen[name] > 1:  # a zip can hold two files of one name
+                    start, dot, ending = name[-1].partition(".")
+                    name = (*name[:-1], f"{start} #{seen[name]}{dot}{ending}")
+                refused = _refused(name, member.file_size)
+                yield refused or self._copy(archive, member, name)
+
+    def _ignores(self, parts: tuple[str, ...], start: int) -> bool:
+        """Note the outermost junk from `start` on. A folder of it is noted once."""
+        for k, (pattern, reason) in product(range(start, len(parts)), JUNK.items()):
+            if re.fullmatch(pattern, parts[k], re.IGNORECASE | re.DOTALL):
+                junk = parts[: k + 1]
+                self.ignored[junk] = File(junk, None, reason, True, ignored=True)
+                return True
+        return False
 
     def _copy(
         self, archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: tuple[str, ...]
@@ -127,7 +162,10 @@ class Unpacker:
                 contents = stream.read(member.file_size)  # its header may understate it
         except Exception as error:
             return File(name, problem=f"damaged or locked in its zip: {error}")
-        path.write_bytes(contents)
+        try:
+            path.write_bytes(contents)
+        except OSError as error:
+            raise ScratchError(f"cannot unpack into {self.scratch}: {error}") from error
         return File(name, path)
 
 
