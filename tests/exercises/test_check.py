@@ -1,5 +1,7 @@
 """What `check` tells a student."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -68,6 +70,18 @@ def test_a_mistake_is_still_named_when_it_also_overflows():
 
 def test_the_limit_is_on_processor_time_so_waiting_does_not_fail():
     assert evidence("time.sleep(0.05)", f"return {RIGHT}", before="import time")
+
+
+@pytest.mark.parametrize("in_thread", [False, True])
+def test_a_loop_that_swallows_errors_is_stopped(in_thread):
+    """Another thread is stopped in the way that Windows needs."""
+    body = ["while True:", "    try: p = p + 0", "    except: pass"]
+    with ThreadPoolExecutor() as pool:
+        verdict = (
+            pool.submit(evidence, *body).result() if in_thread else evidence(*body)
+        )
+        assert pool.submit(evidence, f"return {RIGHT}").result()
+    assert "endless loop" in verdict.message
 
 
 def test_an_unknown_name_gets_a_suggestion():

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from chapters import run
-from homework import FULL, SECOND, first, notebook, write_files
+from homework import FIRST, FULL, SECOND, first, notebook, write_files
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +50,22 @@ def test_right_and_wrong_answers(root):
     assert (wrong["score"], wrong["max_score"], wrong["status"]) == (0, 1, "failed")
     assert (right["score"], right["max_score"], right["status"]) == (2, 2, "passed")
     assert "Multiply the odds" in wrong["output"]
+
+
+def test_an_answer_runs_out_of_memory_before_the_default_container(root):
+    results = submit(root, {"hw.py": first("return np.ones(75_000_000)[0] * p")})
+    assert "MemoryError" in results["tests"][0]["output"]
+
+
+def test_a_newer_pythons_notebook_with_magics(root):
+    cells = ['%time one = int(f"{"1"}")', FIRST.replace("1 +", "one +"), SECOND]
+    assert submit(root, {"hw.ipynb": notebook(*cells)})["score"] == 3
+
+
+def test_what_needs_review_is_tagged(root):
+    results = submit(root, {"hw.ipynb": notebook(("markdown", FIRST), SECOND)})
+    assert [test["tags"] for test in results["tests"]] == [["needs review"], []]
+    assert "submit again" in results["output"]
 
 
 @pytest.mark.parametrize("files", [{}, {"hw.pdf": ""}])

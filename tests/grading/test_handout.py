@@ -11,6 +11,7 @@ import pytest
 
 from chapters import CHAPTERS, ROOT, replace_once, run
 from gradbook.grading.assignment import read_assignment
+from homework import FIRST
 
 PRIVATE = ROOT / "docs/my_exercises.py"
 RUN_ALL = """
@@ -23,22 +24,23 @@ for cell in json.load(open(sys.argv[1], encoding="utf-8"))["cells"]:
 """
 
 
-def run_all(path):
+def run_all(path, python=sys.executable):
     nbformat.validate(nbformat.read(path, 4))
-    result = run(sys.executable, "-c", RUN_ALL, path, PYTHONUTF8=1)
+    result = run(python, "-c", RUN_ALL, path, PYTHONUTF8=1)
     assert result.returncode == 0, result.stdout
     return result.stdout
 
 
-def test_both_notebooks_run_with_numpy_alone(command, tmp_path):
+@pytest.mark.parametrize("version", ["3.9", None, "newest"])
+def test_both_notebooks_run_with_numpy_alone(command, tmp_path, other_python, version):
+    python = other_python(version) if version else sys.executable
     listed = json.loads(command("exercises", "--json", "--exercises", PRIVATE))
     assert all(len(row["mistakes"]) >= 2 and row["points"] for row in listed)
     assert {row["chapter"] for row in listed} == set(CHAPTERS)
     command("assign", *CHAPTERS, "--exercises", PRIVATE, "--out", tmp_path / "all")
-    assert run_all(tmp_path / "all/student/all.ipynb").count(": not attempted.") == len(
-        listed
-    )
-    assert run_all(tmp_path / "all/solution/all.ipynb").count(": right.") == len(listed)
+    for part, verdict in [("student", ": not attempted."), ("solution", ": right.")]:
+        shown = run_all(tmp_path / "all" / part / "all.ipynb", python)
+        assert shown.count(verdict) == len(listed), shown
 
 
 def test_every_solution_earns_its_marks_in_the_sandbox(command, tmp_path, launch):
@@ -49,6 +51,22 @@ def test_every_solution_earns_its_marks_in_the_sandbox(command, tmp_path, launch
     row = (tmp_path / "r/grades.csv").read_text().splitlines()[1].split(",")
     assert row[1] == "graded"
     assert row[2] == row[3]
+
+
+def test_a_chapters_copy_can_be_handed_in(command, tmp_path, mark_files):
+    command("notebooks", tmp_path / "copies")
+    copy = nbformat.read(tmp_path / "copies/logistic-regression.ipynb", 4)
+    (cell,) = [c for c in copy.cells if c.source.startswith("def after_evidence")]
+    cell.source = f"{FIRST}\n\n\ncheck(after_evidence)"
+    marks = mark_files({"copy.ipynb": nbformat.writes(copy)})
+    assert marks.status == "graded"
+    assert [verdict.status for verdict in marks.verdicts] == ["right", "not attempted"]
+
+
+def test_git_ignores_an_assignment_whatever_it_is_called(command, tmp_path, program):
+    run(program("git"), "init", tmp_path)
+    command("assign", "after_evidence", "--out", tmp_path / "week 1")
+    assert run("git", "status", "--porcelain", cwd=tmp_path).stdout == ""
 
 
 def test_the_students_notebook_holds_no_secret(command, tmp_path):
@@ -126,3 +144,6 @@ def test_an_assignment_of_format_1_is_still_graded(command, tmp_path, launch):
         "solved,graded,2,2,2",
         "untouched,graded,0,2,0",
     ]
+    shutil.copytree(tmp_path / "class", tmp_path / "hw/student")  # as it was handed out
+    (question,) = read_assignment(tmp_path / "hw").questions
+    assert len(question.self_check["inputs"]) == 20

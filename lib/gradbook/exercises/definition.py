@@ -44,7 +44,8 @@ class Exercise:
     inputs: Inputs
     extreme: Inputs | None
     lent: list[str]
-    tolerances: list[float]
+    rtol: float
+    atol: float | None
     mistakes: list[Mistake] = field(default_factory=list)
     buggy: Answer | None = None
 
@@ -108,7 +109,7 @@ def exercise(
     explanation: str = "",
     permits: Sequence[Answer] = (),
     rtol: float = 1e-5,
-    atol: float = 1e-8,
+    atol: float | None = None,
 ) -> Callable[[Answer], Exercise]:
     """Decorate a reference solution. Its name and docstring go into the stub.
 
@@ -124,6 +125,8 @@ def exercise(
         permits: Which of ``gb.sigmoid``, ``gb.softmax`` and ``gb.log_softmax`` an
             answer may call. NumPy and plain Python are always permitted.
         rtol: A number is right within ``atol + rtol * abs(expected)``.
+        atol: By default, a few millionths of a typical result, and at least 1e-8, so
+            that an answer in float32 is still right where its terms cancel.
     """
     if any(function not in LENDABLE.values() for function in permits):
         raise ValueError(f"permits may list only gb.{', gb.'.join(LENDABLE)}")
@@ -139,5 +142,6 @@ def exercise(
         inputs,
         extreme,
         [function.__name__ for function in permits],
-        [rtol, atol],
+        rtol,
+        atol,
     )

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -80,12 +81,7 @@ def refusal(sheet: Sheet, calls: list[str]) -> Verdict:
 def judge(sheet: Sheet, seen: list[Observation]) -> Verdict:
     """The verdict on an answer that did `seen` on the sheet's inputs."""
     name, everything = sheet["name"], len(sheet["inputs"])
-
-    def agreement(other: list[Observation]) -> list[bool]:
-        pairs = zip(seen, other, strict=True)
-        return [_alike(a, b, *sheet["tolerances"]) for a, b in pairs]
-
-    right = agreement(sheet["expected"])
+    right = list(agreement(sheet, seen, sheet["expected"]))
     if all(right):
         return Verdict(name, RIGHT, f"It passed all {everything} tests.")
     if all(_error_kind(one) == "NotImplementedError" for one in seen):
@@ -94,15 +90,24 @@ def judge(sheet: Sheet, seen: list[Observation]) -> Verdict:
         )
     first = right.index(False)
     details = _example(sheet, first, seen[first])
-    if sheet["starter"] and all(agreement(sheet["starter"])):
+    if sheet["starter"] and all(agreement(sheet, seen, sheet["starter"])):
         message = "It still behaves as the code that you were given."
         return Verdict(name, NOT_ATTEMPTED, message, details)
     # A familiar mistake is still that mistake if the answer also overflows.
     for count in [everything] + [sheet["ordinary"]] * (first < sheet["ordinary"]):
         for mistake in sheet["mistakes"]:
-            if all(agreement(mistake["seen"])[:count]):
+            if all(agreement(sheet, seen[:count], mistake["seen"][:count])):
                 return Verdict(name, WRONG, mistake["lesson"], details, mistake["name"])
     return Verdict(name, WRONG, _symptom(sheet, first, seen[first]), details)
+
+
+def agreement(
+    sheet: Sheet, ours: list[Observation], theirs: list[Observation]
+) -> Iterator[bool]:
+    """For each input, whether two answers did the same."""
+    return (
+        _alike(a, b, *sheet["tolerances"]) for a, b in zip(ours, theirs, strict=True)
+    )
 
 
 def _error_kind(seen: Observation) -> str:

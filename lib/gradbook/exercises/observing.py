@@ -2,11 +2,9 @@
 
 import io
 import json
-import signal
-import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,10 +17,6 @@ Observation: TypeAlias = dict[str, Any]
 MAX_TEXT = 600
 
 
-class OutOfTime(BaseException):
-    """Not an Exception, so that an answer's own `except` lets it through."""
-
-
 class Notepad(io.StringIO):
     """Keeps the start of what is printed, however much follows."""
 
@@ -31,34 +25,12 @@ class Notepad(io.StringIO):
         return len(text)
 
 
-@contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
-    """Raise OutOfTime after this much processor time, which a busy machine leaves
-    unchanged. Windows and other threads have no such timer, and get no limit."""
-    if (
-        not hasattr(signal, "SIGPROF")
-        or threading.current_thread() is not threading.main_thread()
-    ):
-        yield
-        return
-
-    def expire(*_: object) -> None:
-        raise OutOfTime
-
-    before = signal.signal(signal.SIGPROF, expire)
-    signal.setitimer(signal.ITIMER_PROF, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, before)
-
-
 def observe(
     answer: Callable[..., Any], inputs: list[Any], several: bool
 ) -> list[Observation]:
     """One observation for each list of encoded arguments."""
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
         return [_observe_call(answer, encoded, several) for encoded in inputs]
 
 

@@ -36,7 +36,7 @@ def forbidden_calls(answer: Any, lent: Collection[str], home: str | None) -> lis
             paths.append(path)
         elif not path.startswith((f"{home}.", "__main__.", "None.")):
             paths.append(path)
-            if _is_free(path) and not isinstance(thing, FunctionType | type):
+            if _is_free(path) and not isinstance(thing, (FunctionType, type)):
                 waiting += gc.get_referents(thing)  # a list or a partial may hold more
         elif isinstance(thing, FunctionType):
             names = thing.__globals__ | _closure(thing)
@@ -64,7 +64,7 @@ def _path_of(thing: Any) -> str:
     if isinstance(thing, np.ufunc):  # SciPy's do not say where they are from
         ours = hasattr(np, thing.__name__) or "vectorized" in thing.__name__
         return f"{'numpy' if ours else 'scipy.special'}.{thing.__name__}"
-    named = thing if isinstance(thing, FunctionType | type) else type(thing)
+    named = thing if isinstance(thing, (FunctionType, type)) else type(thing)
     return f"{named.__module__}.{named.__name__}"
 
 

@@ -5,8 +5,9 @@ from difflib import get_close_matches
 from typing import Any
 
 from gradbook.exercises.judging import WRONG, Sheet, Verdict, judge, refusal
-from gradbook.exercises.observing import OutOfTime, observe, time_limit
+from gradbook.exercises.observing import observe
 from gradbook.exercises.permissions import forbidden_calls
+from gradbook.exercises.timer import OutOfTime, time_limit
 from gradbook.notebook import show
 
 CHECK_SECONDS = 0.8

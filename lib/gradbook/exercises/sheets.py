@@ -12,6 +12,7 @@ from gradbook.exercises.observing import observe
 from gradbook.exercises.values import decode, decode_result, encode
 
 SIZES = range(1, 6)
+FLOAT32_ROUNDING = 4e-6  # relative to the terms of a sum, after a few dozen operations
 
 
 @cache
@@ -60,7 +61,7 @@ def make_sheet(exercise: Exercise, seed: int, repeats: int, avoid: Any = ()) -> 
         "parameters": exercise.parameters(),
         "lent": exercise.lent,
         "several": several,
-        "tolerances": exercise.tolerances,
+        "tolerances": [exercise.rtol, _atol(exercise)],
         "inputs": inputs,
         "ordinary": len(ordinary),
         "expected": expected,
@@ -74,6 +75,22 @@ def make_sheet(exercise: Exercise, seed: int, repeats: int, avoid: Any = ()) -> 
         ],
         "starter": observe(exercise.buggy, inputs, several) if exercise.buggy else None,
     }
+
+
+@cache
+def _atol(exercise: Exercise) -> float:
+    """The same for every seed."""
+    if exercise.atol is not None:
+        return exercise.atol
+    rng = np.random.default_rng(0)
+    inputs = [encode(exercise.inputs(rng, size)) for size in [*SIZES] * 4]
+    several = isinstance(exercise.reference(*decode(inputs[0])), tuple | list)
+    sizes = [
+        abs(part).max(initial=0)
+        for seen in observe(exercise.reference, inputs, several)
+        for part in decode_result(seen.get("result", []))
+    ]
+    return max(1e-8, FLOAT32_ROUNDING * float(np.median(sizes)))
 
 
 def _count(data: Any) -> int:

@@ -29,11 +29,11 @@ def encode(value: Any) -> Any:
     if isinstance(value, Function):
         constants = {name: encode(item) for name, item in value.constants.items()}
         return {"source": value.source, "constants": constants}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [encode(item) for item in value]
     if isinstance(value, np.generic):
         return value.item()
-    if value is None or isinstance(value, int | float | str):
+    if value is None or isinstance(value, (int, float, str)):
         return value
     raise TypeError(f"an argument cannot be a {type(value).__name__}")
 
@@ -52,7 +52,7 @@ def decode(data: Any) -> Any:
 
 def encode_result(result: Any, several: bool) -> list[dict[str, Any]]:
     """A result as a list of arrays. Lists and NumPy scalars serve as well as arrays."""
-    if several and not (isinstance(result, list | tuple) or np.ndim(result)):
+    if several and not (isinstance(result, (list, tuple)) or np.ndim(result)):
         result = [result]
     parts = []
     for part in result if several else [result]:
@@ -80,7 +80,7 @@ def describe(value: Any, indent: int = 0) -> str:
     elif isinstance(value, list):
         items = [describe(item, 1) for item in value]
         text = "[" + (",\n " if "[" in "".join(items) else ", ").join(items) + "]"
-    elif isinstance(value, np.ndarray | float):
+    elif isinstance(value, (np.ndarray, float)):
         style: Any = {"float_kind": "{:.7g}".format}
         text = np.array2string(np.asarray(value), 72, separator=", ", formatter=style)
     else:

@@ -1,23 +1,24 @@
 """Join modules into one program, for places that have NumPy and no gradbook."""
 
-import ast
 import inspect
+import re
 from collections.abc import Iterable
 from types import ModuleType
 
 from gradbook import arrays
 from gradbook.exercises.definition import LENDABLE
 
+OWN_IMPORT = re.compile(r"^from gradbook\S* import (\([^)]*\)|.*)", re.MULTILINE)
+TYPE_ALIAS = re.compile(r"[:,] TypeAlias\b")  # a student's Python 3.9 has none
+
 
 def bundle(*modules: ModuleType) -> str:
-    """They must come in order, and import from each other only by `from … import`."""
-    statements = [
-        node
-        for module in modules
-        for node in ast.parse(inspect.getsource(module)).body
-        if not (isinstance(node, ast.ImportFrom) and "gradbook" in str(node.module))
-    ]
-    return "\n".join(map(ast.unparse, statements))
+    """They must come in order, and import from each other only by `from … import`.
+
+    Their text is copied, since `ast.unparse` can write what an older Python refuses.
+    """
+    text = "\n".join(map(inspect.getsource, modules))
+    return TYPE_ALIAS.sub("", OWN_IMPORT.sub("", text))
 
 
 def library(lent: Iterable[str]) -> str:

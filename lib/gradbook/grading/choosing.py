@@ -1,16 +1,21 @@
-"""Read a student's files, and choose the one to mark."""
+"""Read a student's files, choose the one to mark, and say what became of each."""
 
 import re
+import sys
 from typing import NamedTuple
 
 from gradbook.grading.assignment import Assignment
-from gradbook.grading.documents import Document, read_document
-from gradbook.grading.programs import Notebook
-from gradbook.grading.statements import MARKER, parse_cells
+from gradbook.grading.documents import Cell, Document, read_document
+from gradbook.grading.parsing import Parser
+from gradbook.grading.readings import Notebook
+from gradbook.grading.setup_cell import MARKER
+from gradbook.grading.stand_ins import STAND_INS
 from gradbook.grading.submissions import is_later
 from gradbook.grading.unpacking import File
 
 MAX_FILES = 50
+SUPERSEDED = "passed over: there is a later file"
+NEVER_THEIRS = {*sys.stdlib_module_names, "numpy", *STAND_INS}
 
 
 class Work(NamedTuple):
@@ -20,33 +25,65 @@ class Work(NamedTuple):
     document: Document
     notebook: Notebook
     faults: list[tuple[str, str]]
-    programs: dict[str, list[list[str]]]
-
-    @property
-    def name(self) -> str:
-        return "/".join(self.file.parts)
+    helpers: dict[File, str]  # the files that it runs or imports, with their fates
+    answers: dict[str, list[str]]  # the likeliest reading of each that was attempted
 
 
-def choose(files: list[File], assignment: Assignment) -> Work:
-    """Raises ValueError, with the cause, if the choice takes a person's judgement."""
+class Choice(NamedTuple):
+    """With no `work`, the choice takes a person's judgement, and `doubt` says why."""
+
+    work: Work | None
+    doubt: str
+    fates: dict[str, str]
+    passed: dict[str, str]  # each exercise that a saved check calls right, and where
+
+
+def choose(files: list[File], assignment: Assignment) -> Choice:
+    """The latest file that has answers in it, if that is clear."""
     if sum(bool(file.path) for file in files) > MAX_FILES:
-        raise ValueError(f"more than the limit of {MAX_FILES} notebooks and scripts")
-    found = [_read(file, assignment) for file in files]
-    others = [item for item in found if isinstance(item, File)]
-    works = [item for item in found if isinstance(item, Work)]
-    works = [work for work in works if work.notebook.attempted] or works
-    # A file that cannot be read could be the real submission.
-    rivals = [work.file for work in works] + [f for f in others if not f.harmless]
-    latest = [f for f in rivals if not any(is_later(other, f) for other in rivals)]
-    unread = [f for f in latest if f.problem] if works else others
-    if unread:
-        telling = [f"{f.parts[-1]} is {f.problem}" for f in unread if f.parts[-1]]
-        raise ValueError("; ".join(telling[:3]) or "an empty folder")
-    works = [work for work in works if work.file in latest]
-    if any(work.programs != works[0].programs for work in works):
-        names = " and ".join(work.name for work in works)
-        raise ValueError(f"{names} are different files, with no way to tell the later")
-    return works[0]
+        doubt = f"more than the limit of {MAX_FILES} notebooks and scripts"
+        return Choice(None, doubt, _fates(files, {}, "passed over: too many files"), {})
+    stubs = {
+        q.name: Parser().statements([Cell(q.stub)])[0].source
+        for q in assignment.questions
+    }
+    documents, unread = {}, {}
+    for file in files:
+        try:
+            if not file.path:
+                unread[file] = file
+                continue
+            documents[file] = read_document(file.path, file.parts[-1])
+        except ValueError as error:
+            unread[file] = _unreadable(file, error)
+    works = []
+    for file in documents:
+        found = _work_in(file, documents, stubs)
+        if isinstance(found, Work):
+            works.append(found)
+        else:
+            unread[file] = found
+    helpers = {file for work in works for file in work.helpers}
+    works = [work for work in works if work.file not in helpers] or works
+    fates = {file: f"passed over: it is {f.problem}" for file, f in unread.items()}
+    work, doubt = _latest(
+        works, [f for file, f in unread.items() if file not in helpers], fates
+    )
+    if work:
+        fates |= work.helpers
+        fates[work.file] = "marked"
+    passed = {
+        name: name_of(file)
+        for file in sorted(documents, key=lambda file: fates.get(file) == "marked")
+        for name in stubs
+        if f"{name}: right." in documents[file].outputs + documents[file].prose
+    }
+    otherwise = "passed over: another file uses it" if work else "left for review"
+    return Choice(work, doubt, _fates(files, fates, otherwise), passed)
+
+
+def name_of(file: File) -> str:
+    return "/".join(file.parts)
 
 
 def defines(text: str, name: str) -> bool:
@@ -54,27 +91,85 @@ def defines(text: str, name: str) -> bool:
     return re.search(rf"\bdef\s+{name}\b", text) is not None
 
 
-def _read(file: File, assignment: Assignment) -> Work | File:
-    """The work in a file, or the file with the reason that there is none."""
-    if not file.path:
-        return file
-    stubs = {
-        q.name: parse_cells([q.stub]).statements[0].source for q in assignment.questions
+def _latest(
+    works: list[Work], others: list[File], fates: dict[File, str]
+) -> tuple[Work | None, str]:
+    if attempts := [work for work in works if work.answers]:
+        fates |= {
+            w.file: "passed over: it has no answers" for w in works if not w.answers
+        }
+        works = attempts
+    # A file that cannot be read could be the real submission.
+    rivals = [work.file for work in works] + [f for f in others if not f.harmless]
+    latest = [f for f in rivals if not any(is_later(other, f) for other in rivals)]
+    fates |= {w.file: SUPERSEDED for w in works if w.file not in latest}
+    if unread := [f for f in latest if f.problem] if works else others:
+        telling = [f"{f.parts[-1]} is {f.problem}" for f in unread if f.parts[-1]]
+        return None, "; ".join(telling[:3]) or "an empty folder"
+    # Of a notebook and its export, the one with saved outputs says more.
+    chosen, *copies = sorted(
+        (w for w in works if w.file in latest), key=lambda w: not w.document.outputs
+    )
+    if any(copy.answers != chosen.answers for copy in copies):
+        names = " and ".join(name_of(work.file) for work in [chosen, *copies])
+        return None, f"{names} are different files, with no way to tell the later"
+    fates |= {copy.file: "passed over: it has the same answers" for copy in copies}
+    return chosen, ""
+
+
+def _fates(files: list[File], known: dict[File, str], otherwise: str) -> dict[str, str]:
+    return {
+        name_of(file): known.get(file, otherwise) for file in files if file.parts[-1]
     }
+
+
+def _unreadable(file: File, error: Exception) -> File:
+    notes = not re.search(r"\.(ipynb|py)\b", file.parts[-1], re.IGNORECASE)
+    return File(file.parts, problem=str(error), harmless=notes)
+
+
+def _work_in(
+    file: File, documents: dict[File, Document], stubs: dict[str, str]
+) -> Work | File:
+    """The work in a file, or the file with the reason that there is none."""
+    document, helpers = documents[file], dict[File, str]()
+
+    def find(name: str) -> list[Cell]:
+        found = _named(name, [other for other in documents if other != file])
+        helpers.update(dict.fromkeys(found, SUPERSEDED))
+        helpers.update(dict.fromkeys(found[:1], "used by the marked file"))
+        return documents[found[0]].cells if found else []
+
     try:
-        document = read_document(file.path, file.parts[-1])
-        statements, faults = parse_cells(document.code)
-        notebook = Notebook(statements, stubs)
-        programs = {name: notebook.programs(name) for name in stubs}
-    except (ValueError, OSError) as error:
-        notes = not re.search(r"\.(ipynb|py)\b", file.parts[-1], re.IGNORECASE)
-        return File(file.parts, problem=str(error), harmless=notes)
-    text = "\n".join([*document.code, document.prose])
+        parser = Parser(find)
+        notebook = Notebook(parser.statements(document.cells), set(stubs.values()))
+        answers = {
+            name: [statement.source for statement in next(notebook.readings(name))]
+            for name in stubs
+            if name in notebook.attempted
+        }
+    except ValueError as error:
+        return _unreadable(file, error)
+    text = f"{document.code}\n{document.prose}"
     made_for = " ".join(re.findall(rf"{MARKER}\W+([\w ]*)", text)).split()
     if made_for and not set(stubs) <= set(made_for):
         problem = "another assignment's notebook"
-    elif not any(programs[name] or defines(text, name) for name in stubs):
+    elif not (answers or any(defines(text, name) for name in stubs)):
         problem = "perhaps another assignment's: it has none of this one's functions"
     else:
-        return Work(file, document, notebook, faults, programs)
+        return Work(file, document, notebook, parser.faults, helpers, answers)
     return File(file.parts, problem=problem, harmless=True)
+
+
+def _named(name: str, files: list[File]) -> list[File]:
+    """The files once called `name`, latest first. Uploading adds to both its ends."""
+    stem, _, ending = name.rpartition(".")
+    if stem in NEVER_THEIRS:
+        return []
+    uploaded = re.compile(
+        rf"(.*_(\d+|assignsubmission_file)_)?{re.escape(stem)}(-\d+| ?\(\d+\))?"
+        rf"\.{re.escape(ending)}",
+        re.IGNORECASE,
+    )
+    found = [file for file in files if uploaded.fullmatch(file.parts[-1])]
+    return sorted(found, key=lambda f: sum(is_later(other, f) for other in found))

@@ -1,18 +1,33 @@
 """Read the cells of a notebook, a script or a jupytext Markdown file."""
 
 import json
+import re
 from importlib.util import decode_source
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MAX_CODE = 2_000_000  # characters, in all the cells
+# A chapter's copy folds the book's own solutions into its text.
+FOLD = re.compile(r"<details><summary>(?:(?!</?details>).)*</details>", re.DOTALL)
+
+
+class Cell(NamedTuple):
+    """A cell of code, with the number that it got when it last ran."""
+
+    source: str
+    number: int | None = None
 
 
 class Document(NamedTuple):
-    """The text of the code cells, and of all the others."""
+    """The code, the text of all other cells, and the text of the saved outputs."""
 
-    code: list[str]
-    prose: str
+    cells: list[Cell]
+    prose: str = ""
+    outputs: str = ""
+
+    @property
+    def code(self) -> str:
+        return "\n".join(cell.source for cell in self.cells)
 
 
 def read_document(path: Path, name: str) -> Document:
@@ -22,19 +37,35 @@ def read_document(path: Path, name: str) -> Document:
         raise ValueError("a PDF file, not a notebook")
     try:
         if ending == ".py":
-            cells = [{"cell_type": "code", "source": decode_source(contents)}]
+            document = Document([Cell(decode_source(contents))])
         elif ending == ".md":
             import jupytext  # slow to import
 
-            cells = jupytext.reads(decode_source(contents), "md").cells
+            document = _of_cells(jupytext.reads(decode_source(contents), "md").cells)
         else:
-            cells = json.loads(contents)["cells"]
-        texts = [(cell["cell_type"], "".join(cell.get("source", ""))) for cell in cells]
+            document = _of_cells(json.loads(contents)["cells"])
     except json.JSONDecodeError as error:
         raise ValueError(f"corrupt JSON at line {error.lineno}") from error
     except Exception as error:  # a student's file can be anything at all
         raise ValueError(f"not readable as a notebook ({error!r:.80})") from error
-    code = [text for kind, text in texts if kind == "code"]
-    if sum(map(len, code)) > MAX_CODE:
+    if len(document.code) > MAX_CODE:
         raise ValueError(f"more code than the limit of {MAX_CODE:,} characters")
-    return Document(code, "\n".join(text for kind, text in texts if kind != "code"))
+    return document
+
+
+def _of_cells(cells: list[dict[str, Any]]) -> Document:
+    code, prose, outputs = [], [], []
+    for cell in cells:
+        source, number = "".join(cell.get("source", "")), cell.get("execution_count")
+        if cell["cell_type"] == "code":
+            code.append(Cell(source, number if isinstance(number, int) else None))
+            outputs.append("\n".join(map(_text, cell.get("outputs") or [])))
+        else:
+            prose.append(FOLD.sub("", source))
+    return Document(code, "\n".join(prose), "\n".join(outputs).strip())
+
+
+def _text(output: dict[str, Any]) -> str:
+    data = output.get("data", {})
+    texts = output.get("text"), output.get("evalue"), data.get("text/plain")
+    return "".join(next(filter(None, texts), data.get("text/html", "")))

@@ -15,37 +15,59 @@ from typing import Any
 from gradbook import layout
 from gradbook.files import write_atomically
 from gradbook.grading import sandbox
-from gradbook.grading.assignment import KEY, SETTINGS, read_assignment
-from gradbook.grading.marking import mark
+from gradbook.grading.assignment import KEY, SELF_CHECK, SETTINGS, read_assignment
+from gradbook.grading.marking import REVIEW, mark
 from gradbook.grading.submissions import Submission
 from gradbook.grading.unpacking import File, Unpacker
 
 LEFT_OUT = {"_book", "chapters", "checks", "plots", "publishing"}
+CONTAINER, DEFAULT_CONTAINER = (
+    "container-megabytes",
+    768,
+)  # a file, and Gradescope's own
+GRADER_MEGABYTES = 250
 
 
-def write_zip(folder: Path, out: Path) -> None:
+def zipped(folder: Path, container: int = DEFAULT_CONTAINER) -> bytes:
     """The zip carries the grader, so it needs no copy of gradbook from anywhere."""
-    read_assignment(folder)
-    files = {str(path): folder / path for path in (SETTINGS, KEY)}
+    questions = read_assignment(folder).questions
+    files = {path.as_posix(): folder / path for path in (SETTINGS, KEY)}
     files |= {
         name: Path(__file__).with_name("templates") / name
         for name in ("setup.sh", "run_autograder")
     }
     for path in sorted(layout.PACKAGE.rglob("*.py")):
         if not LEFT_OUT & set((name := path.relative_to(layout.PACKAGE.parent)).parts):
-            files[str(name)] = path
+            files[name.as_posix()] = path
+    texts = {member: path.read_text("utf-8") for member, path in files.items()}
+    texts[SELF_CHECK.as_posix()] = json.dumps({q.name: q.self_check for q in questions})
+    texts[CONTAINER] = str(container)
     with zipfile.ZipFile(contents := io.BytesIO(), "w") as archive:
-        for member, path in files.items():
+        for member, text in texts.items():
             info = zipfile.ZipInfo(member)
             info.create_system = 3  # Unix, so that the mode counts
             info.external_attr = 0o100755 << 16  # an executable file
-            archive.writestr(info, path.read_text("utf-8"), zipfile.ZIP_DEFLATED)
-    write_atomically(out, contents.getvalue())
+            archive.writestr(info, text, zipfile.ZIP_DEFLATED)
+    return contents.getvalue()
+
+
+def write_zip(folder: Path, out: Path) -> None:
+    write_atomically(out, zipped(folder))
 
 
 def autograde(root: Path) -> None:
-    """Mark root/submission, and write root/results/results.json."""
+    """Mark root/submission, and write root/results/results.json.
+
+    After trouble of its own it writes nothing, so that Gradescope shows an error.
+    """
     assignment, launch = read_assignment(root / "source"), sandbox.prepare("user")
+    # An answer must run out of memory before the container does.
+    room = int((root / "source" / CONTAINER).read_text()) - GRADER_MEGABYTES
+    assignment = assignment._replace(
+        questions=[
+            q._replace(megabytes=min(q.megabytes, room)) for q in assignment.questions
+        ]
+    )
     with TemporaryDirectory() as scratch:
         files = Unpacker(Path(scratch)).everything(root / "submission")
         nothing = File(("",), problem="an empty folder")
@@ -56,17 +78,20 @@ def autograde(root: Path) -> None:
             "score": question.points * bool(verdict),
             "max_score": question.points,
             "status": "passed" if verdict else "failed",
-            "output": repr(verdict),
+            "tags": [REVIEW] * (verdict.status == REVIEW),
+            "output": f"{verdict}\n\n{marks.answers.get(question.name, '')}".strip(),
             "output_format": "text",
             "visibility": "after_published",  # the output shows a secret input
         }
         for question, verdict in zip(assignment.questions, marks.verdicts, strict=False)
     ]
+    lines = [f"{name}: {fate}" for name, fate in marks.files.items()]
+    if marks.doubts:
+        lines.append(f"Your submission {marks.status}")
+        lines.append("Mend it and submit again, or ask for it to be marked by hand.")
     results = {
         "score": sum(test["score"] for test in tests),
-        "output": f"Your submission {marks.status}"
-        if marks.doubts
-        else f"Marked {marks.file}.",
+        "output": "\n".join(lines),
         "output_format": "text",
         "tests": tests,
     }

@@ -1,10 +1,8 @@
 """Write an assignment: a notebook for students, one with solutions, and the key."""
 
-import base64
 import json
 import re
 import secrets
-import zlib
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,22 +11,12 @@ from typing import Any
 import numpy as np
 
 import gradbook
-from gradbook import notebook
-from gradbook.exercises import (
-    catalogue,
-    judging,
-    observing,
-    permissions,
-    self_check,
-    text,
-    values,
-)
+from gradbook.exercises import catalogue, judging, self_check, text
 from gradbook.exercises.definition import Exercise
 from gradbook.exercises.sheets import public_sheet
 from gradbook.files import is_in_use
 from gradbook.grading.assignment import private_files
-from gradbook.grading.bundle import bundle, library
-from gradbook.grading.statements import MARKER
+from gradbook.grading.setup_cell import setup_cell
 
 INSTRUCTIONS = """# {title}
 
@@ -36,28 +24,9 @@ Run the set-up cell first. Then complete each function, and run the `check` unde
 which tells you whether it is right and, if not, how it is wrong.
 
 Keep each function's name, and do not change its arguments in place. You may add cells
-and write helper functions. Marks come from inputs like the check's, but not the same
-ones. Hand in this notebook as an `.ipynb` file (in Colab: File, Download)."""
-
-SETUP = """# @title Set-up: run this cell first. It defines np, gb and check.
-import base64
-import zlib
-
-import numpy as np
-
-# The self-check and its test data, packed. It needs nothing but NumPy.
-exec(
-    zlib.decompress(base64.b64decode("{packed}")),
-    {{"__name__": "gradbook.check", "notebook": globals(), "{marker}": "{names}"}},
-)"""
-
-INSTALL = """
-from types import ModuleType
-sheets = json.loads({sheets!r})
-notebook["gb"] = ModuleType("gradbook")
-vars(notebook["gb"]).update({{name: globals()[name] for name in {lent!r}}})
-notebook["check"] = lambda answer: check_against(answer, sheets, sheets.get)
-"""
+and write helper functions. Marks come from the check's inputs and from others like
+them. Hand in this notebook as an `.ipynb` file (in Colab: File, Download), with its
+outputs, and with any file of your own that it runs."""
 
 
 def choose(wanted: Sequence[str], private: Sequence[Exercise]) -> list[Exercise]:
@@ -97,9 +66,11 @@ def assign(
     files = private_files(
         title, exercises, secrets.randbits(62) if seed is None else seed
     )
-    setup = _setup(exercises)
+    setup = setup_cell(exercises)
     files[Path("student", name)] = _notebook(title, setup, exercises, solved=False)
     files[Path("solution", name)] = _notebook(title, setup, exercises, solved=True)
+    if not (folder / ".gitignore").exists():  # whatever it is called, and worked in
+        files[Path(".gitignore")] = "# Answers stay out of a public fork.\n*\n"
     folder.mkdir(parents=True, exist_ok=True)
     for part, mode in [("student", 0o777), ("solution", 0o700), ("private", 0o700)]:
         (folder / part).mkdir(mode)
@@ -165,17 +136,3 @@ def _cell(
         "source": source.splitlines(True),
     }
     return cell | ({"outputs": [], "execution_count": None} if kind == "code" else {})
-
-
-def _setup(exercises: Sequence[Exercise]) -> str:
-    lent = sorted({name for exercise in exercises for name in exercise.lent})
-    sheets = json.dumps(
-        {exercise.name: public_sheet(exercise) for exercise in exercises}
-    )
-    checker = bundle(notebook, values, permissions, observing, judging, self_check)
-    program = "\n".join(
-        [checker, library(lent), INSTALL.format(sheets=sheets, lent=lent)]
-    )
-    packed = base64.b64encode(zlib.compress(program.encode(), 9)).decode()
-    names = " ".join(exercise.name for exercise in exercises)
-    return SETUP.format(packed=packed, marker=MARKER, names=names)

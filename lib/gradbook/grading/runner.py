@@ -2,106 +2,84 @@
 
 It is told the inputs and never the outputs, so nothing in here can earn a mark except
 computing them. It is bundled, and may import only NumPy and the modules beside it.
+
+An answer's limits are in processor time. The clock on the wall only ends a wait.
 """
 
-import builtins
 import json
 import math
+import mmap
 import os
-import random
 import select
 import signal
+import struct
 import sys
 import time
-from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
-from importlib.machinery import ModuleSpec
-from types import ModuleType
 from typing import Any
 
-import numpy as np
-
-from gradbook.exercises.observing import (
-    MAX_TEXT,
-    Notepad,
-    OutOfTime,
-    observe,
-    time_limit,
-)
+from gradbook.exercises.observing import MAX_TEXT, Notepad, observe
 from gradbook.exercises.permissions import forbidden_calls
+from gradbook.grading.stand_ins import execute, notebook_names
 
-MAX_REPLY = 2_000_000
-PATIENCE = 6  # an answer that sleeps is stopped after this many times its limit
-STAND_INS = ("gradbook", "matplotlib", "google", "IPython")
-TOO_SLOW = "It ran past its time limit. An endless loop?"
-
-
-class StandIn(ModuleType):
-    """Any module, function or result from a package that the sandbox leaves out.
-
-    It lets a notebook's set-up lines run, does nothing, and holds only what is lent.
-    """
-
-    lent: dict[str, Any]
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        if self.__name__.startswith("gradbook") and name in self.lent:
-            return self.lent[name]
-        return StandIn(f"{self.__name__}.{name}")
-
-    def __call__(self, *arguments: Any, **options: Any) -> "StandIn":
-        return StandIn(self.__name__.removesuffix("()") + "()")
-
-    __enter__ = __getitem__ = __call__
-
-    def __exit__(self, *_: object) -> None:
-        pass
-
-    def __iter__(self) -> Iterator["StandIn"]:
-        return iter([self, self])  # as in: figure, axes = plt.subplots()
+MAX_REPLY = 4_000_000
+SET_UP = 4  # times an answer's limit, for the statements that it depends on
+MAX_SLEEP = 3600  # seconds in all, which pass at once
+TICK = 0.1
+# How a job can end with no reply: through the answer's fault, and perhaps not.
+SLOW, CRASHED, LARGE = "slow", "crashed", "large"
+KILLED, ASLEEP, STARVED = "killed", "asleep", "starved"
 
 
-class StandInImporter:
-    """Answers every import from those packages."""
+class Progress:
+    """Which step a job has come to, in memory that outlasts its crash."""
 
-    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
-        loader: Any = self
-        return (
-            ModuleSpec(name, loader, is_package=True)
-            if name.split(".")[0] in STAND_INS
-            else None
-        )
+    def __init__(self) -> None:
+        self.memory = mmap.mmap(-1, 24)
+        self.begin(-1)
 
-    def create_module(self, spec: ModuleSpec) -> StandIn:
-        return StandIn(spec.name)
+    def begin(self, step: int) -> None:
+        self.memory[:] = struct.pack("qdd", step, time.process_time(), time.monotonic())
 
-    def exec_module(self, module: StandIn) -> None:
-        if module.__name__.startswith("gradbook"):
-            vars(module).update(StandIn.lent)  # for `import *`
+    def last(self) -> tuple[int, float, float]:
+        """The step, and when it began, by the processor and by the clock."""
+        return struct.unpack("qdd", self.memory)
 
 
 def serve(user: int | None) -> None:
     """Answer jobs until the input ends. With `user`, they run under that ID."""
     import numpy.random  # noqa: F401 (once here, not in every fork)
 
-    sys.meta_path.insert(0, StandInImporter())
     for line in sys.stdin:
-        job = json.loads(line)
+        job, progress = json.loads(line), Progress()
         reading, writing = os.pipe()
         if (child := os.fork()) == 0:
             try:
                 _confine(job, user, keep=writing)
                 with os.fdopen(writing, "w", encoding="ascii") as pipe:
-                    pipe.write(json.dumps(_attempt(job)))
+                    print(json.dumps(_attempt(job, progress)), file=pipe)
             finally:
                 os._exit(0)
         os.close(writing)
-        print(
-            json.dumps(_collect(child, reading, PATIENCE * job["seconds"])), flush=True
-        )
+        ending = _collect(child, reading, job["patience"], progress)
+        print(json.dumps(ending | {"at": progress.last()[0]}), flush=True)
         os.close(reading)
+
+
+def read_line(pipe: int, seconds: float, limit: int) -> bytes | None:
+    """What comes before a newline, the end or the limit; None if time runs out first.
+
+    While this process is paused, or the machine sleeps, no time passes.
+    """
+    text = b""
+    while seconds > 0:
+        before = time.monotonic()
+        if select.select([pipe], [], [], TICK)[0]:
+            text += (chunk := os.read(pipe, 1 << 16))
+            if not chunk or b"\n" in chunk or len(text) > limit:
+                return text
+        seconds -= min(time.monotonic() - before, TICK)
+    return None
 
 
 def _confine(job: dict[str, Any], user: int | None, keep: int) -> None:
@@ -117,7 +95,6 @@ def _confine(job: dict[str, Any], user: int | None, keep: int) -> None:
         os.setgid(user)
         os.setuid(user)
     limits = {
-        resource.RLIMIT_CPU: math.ceil(3 * job["seconds"]),
         resource.RLIMIT_NPROC: 0,
         resource.RLIMIT_FSIZE: 0,
         resource.RLIMIT_CORE: 0,
@@ -127,64 +104,71 @@ def _confine(job: dict[str, Any], user: int | None, keep: int) -> None:
         limits[resource.RLIMIT_AS] = job["megabytes"] * 10**6
     for kind, limit in limits.items():
         resource.setrlimit(kind, (limit, limit))
+    most = math.ceil((SET_UP + 1) * job["seconds"] + job["in_all"])  # past the timers
+    resource.setrlimit(resource.RLIMIT_CPU, (most, most + 1))
 
 
-def _attempt(job: dict[str, Any]) -> dict[str, Any]:
-    library: dict[str, Any] = {"__name__": "gradbook"}
-    exec(job["library"], library)
-    StandIn.lent = {name: library[name] for name in job["lent"]}
-    names: dict[str, Any] = {"__name__": "__main__", "np": np}
-    names.update(gb=StandIn("gradbook"), check=StandIn("gradbook.check"))
-    vars(builtins).update(get_ipython=StandIn("IPython"), display=StandIn("IPython"))
-    random.seed(0)
-    np.random.seed(0)
-    reply: dict[str, Any] = {"errors": _run(job["statements"], names, job["seconds"])}
+def _attempt(job: dict[str, Any], progress: Progress) -> dict[str, Any]:
+    names, errors = notebook_names(job["library"], job["lent"]), []
+    _skip_sleep()
+    # The timer's signal ends the process, even inside C or a bare `except`.
+    signal.setitimer(signal.ITIMER_PROF, SET_UP * job["seconds"])
+    for step, statement in enumerate(job["statements"]):
+        progress.begin(step)
+        try:
+            with redirect_stdout(Notepad()):
+                execute(statement, names)
+        except BaseException as error:  # the notebook's next cell would still have run
+            errors.append(
+                f"{type(error).__name__}: {error}, in: {statement}"[:MAX_TEXT]
+            )
+    progress.begin(len(job["statements"]))
+    reply: dict[str, Any] = {"errors": errors[:5]}
     if not callable(answer := names.get(job["name"])):
-        return reply | {"stopped": "Running its definition did not give a function."}
-    if calls := forbidden_calls(answer, job["lent"], "__main__"):
+        return reply | {"undefined": True}
+    module = sys.modules.get(str(getattr(answer, "__module__", None)))
+    home = module.__name__ if module and "handed_in" in vars(module) else "__main__"
+    if calls := forbidden_calls(answer, job["lent"], home):
         return reply | {"forbidden": calls}
-    try:
-        with time_limit(job["seconds"]):
-            return reply | {"seen": observe(answer, job["inputs"], job["several"])}
-    except OutOfTime:
-        return reply | {"stopped": TOO_SLOW}
-
-
-def _run(statements: list[str], names: dict[str, Any], seconds: float) -> list[str]:
-    """Carry on past errors, and retry what came before a name that it needs."""
-    errors: dict[str, BaseException] = {}
-    while True:
-        early = []
-        for statement in statements:
-            errors.pop(statement, None)
-            try:
-                with time_limit(seconds), redirect_stdout(Notepad()):
-                    exec(statement, names)
-            except BaseException as error:
-                errors[statement] = error.with_traceback(None)
-                early += [statement] * isinstance(error, NameError)
-        if len(early) in (0, len(statements)):
-            return [
-                f"{type(e).__name__}: {e}, in: {s}"[:MAX_TEXT]
-                for s, e in errors.items()
-            ][:5]
-        statements = early
-
-
-def _collect(child: int, pipe: int, seconds: float) -> dict[str, str]:
-    deadline, text, chunk = time.monotonic() + seconds, b"", b" "
-    while chunk and len(text) <= MAX_REPLY:
-        if not select.select([pipe], [], [], max(deadline - time.monotonic(), 0))[0]:
+    reply["seen"], deadline = [], time.process_time() + job["in_all"]
+    for step, encoded in enumerate(job["inputs"], len(job["statements"])):
+        progress.begin(step)
+        if time.process_time() > deadline:
             break
-        text += (chunk := os.read(pipe, 1 << 16))
+        signal.setitimer(signal.ITIMER_PROF, job["seconds"])
+        reply["seen"] += observe(answer, [encoded], job["several"])
+    return reply
+
+
+def _skip_sleep() -> None:
+    slept = 0.0
+
+    def sleep(seconds: float) -> None:
+        nonlocal slept
+        if (slept := slept + seconds) > MAX_SLEEP:
+            signal.raise_signal(signal.SIGPROF)
+
+    sleep.__module__ = "time"  # so that it is permitted as the real one is
+    vars(time)["sleep"] = sleep
+
+
+def _collect(
+    child: int, pipe: int, patience: float, progress: Progress
+) -> dict[str, str]:
+    text = read_line(pipe, patience, MAX_REPLY)
     with suppress(ProcessLookupError):
         os.kill(child, signal.SIGKILL)
     _, status, usage = os.wait4(child, 0)
-    if text and not chunk:
-        return {"reply": text.decode("latin-1")}
+    if text is None:
+        _, before, began = progress.last()
+        idle = usage.ru_utime + usage.ru_stime - before < TICK
+        stuck = time.monotonic() - began > patience / 2
+        return {"ended": ASLEEP if idle and stuck else STARVED}
     if len(text) > MAX_REPLY:
-        return {"stopped": "It returned far too much."}
-    spun = os.WTERMSIG(status) == signal.SIGKILL and usage.ru_utime + usage.ru_stime > 2
-    return {
-        "stopped": TOO_SLOW if chunk or spun else "It crashed Python, or made it exit."
-    }
+        return {"ended": LARGE}
+    if text.endswith(b"\n"):
+        return {"reply": text.decode("latin-1")}
+    if os.WTERMSIG(status) in (signal.SIGPROF, signal.SIGXCPU):
+        return {"ended": SLOW}
+    from_outside = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
+    return {"ended": KILLED if os.WTERMSIG(status) in from_outside else CRASHED}

@@ -2,11 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import site
 import subprocess
 import sys
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -18,7 +18,7 @@ import numpy as np
 
 from gradbook import layout
 from gradbook.exercises import observing, permissions, values
-from gradbook.grading import runner
+from gradbook.grading import runner, stand_ins
 from gradbook.grading.bundle import bundle
 
 Isolation: TypeAlias = Literal["bubblewrap", "user", "none"]
@@ -30,13 +30,24 @@ ENVIRONMENT = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
 ENVIRONMENT |= dict.fromkeys(
     ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1"
 )
+PATIENCE = (10, 20, 80, 320)  # on each try, in multiples of an answer's time limit
+START_SECONDS = 120
 REMEDY = """Student code needs a sandbox, and none can start here: {cause}
-
+{advice}
+Or grade on Gradescope. --no-sandbox runs it anyway, free to read your files and the
+key, and use the network.
+"""
+INSTALL = """
 On Debian or Ubuntu, `sudo apt install bubblewrap`. On Windows, do that in WSL; on
-macOS, in a Linux virtual machine. Ubuntu 24.04 also needs an AppArmor profile that lets
-bwrap use user namespaces, and Docker needs --privileged. Or grade on Gradescope.
+macOS, in a Linux virtual machine.
+"""
+PERMIT = """
+After `sudo apt install bubblewrap`, Docker needs --privileged, and Ubuntu 24.04 needs
+bubblewrap's AppArmor profile to be loaded:
 
---no-sandbox runs it anyway, free to read your files and the key, and use the network.
+  sudo apt install apparmor-profiles
+  sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
+  sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict
 """
 
 
@@ -64,7 +75,9 @@ def prepare(isolation: Isolation, secrets: Iterable[Path] = ()) -> Launch:
     root = os.geteuid() == 0
     if isolation == "bubblewrap":
         if not (bwrap := shutil.which("bwrap")):
-            raise SandboxError(REMEDY.format(cause="bwrap is not installed."))
+            raise SandboxError(
+                REMEDY.format(cause="bwrap is not installed.", advice=INSTALL)
+            )
         command = [bwrap, *_walls(root), *_mounts(python, packages, secrets), *command]
     # The cap on processes does not bind root, so root's answers run as someone else.
     launch = Launch(
@@ -82,9 +95,11 @@ def prepare(isolation: Isolation, secrets: Iterable[Path] = ()) -> Launch:
         if "result" not in reply.get("seen", [{}])[0]:
             raise SandboxError(f"a trial answer failed: {reply}")
     except SandboxError as error:
-        raise SandboxError(
-            REMEDY.format(cause=error) if isolation == "bubblewrap" else error
-        ) from None
+        if isolation != "bubblewrap":
+            raise
+        refused = re.search("permi|namespace|uid map", str(error), re.IGNORECASE)
+        advice = PERMIT if refused else ""
+        raise SandboxError(REMEDY.format(cause=error, advice=advice)) from None
     return launch
 
 
@@ -109,7 +124,9 @@ def _walls(root: bool) -> list[str]:
 
 def _mounts(python: str, packages: list[str], secrets: Iterable[Path]) -> list[str]:
     """Python and its packages, read-only, less gradbook and the course's folders."""
-    own = [f"{sys.base_prefix}/lib", f"{sys.base_prefix}/lib64", *packages, python]
+    prefixes = (sys.base_prefix, os.path.realpath(sys.base_prefix))  # uv's is a link
+    own = [f"{prefix}/{lib}" for prefix in prefixes for lib in ("lib", "lib64")]
+    own += [*packages, python]
     shown = [path for path in dict.fromkeys([*SYSTEM, *own]) if Path(path).exists()]
     options = []
     for path in shown:
@@ -138,7 +155,7 @@ def _covers(shown: list[str], secrets: Iterable[Path]) -> Iterator[str]:
 
 @cache
 def _program() -> str:
-    return bundle(values, permissions, observing, runner)
+    return bundle(values, permissions, observing, stand_ins, runner)
 
 
 class Sandbox:
@@ -159,16 +176,33 @@ class Sandbox:
         self.process = None
 
     def run(self, job: dict[str, Any]) -> dict[str, Any]:
-        """The runner's reply. Any part of it may have been forged by the answer."""
+        """The reply, any part of which the answer may have forged; or how it "ended".
+
+        An ending that the machine could have caused counts only when it happens again,
+        in a new sandbox. If there is never a fair try, this raises SandboxError.
+        """
+        job, last = {"in_all": job["seconds"]} | job, None
+        for patience in PATIENCE:
+            try:
+                ending = self._try(job | {"patience": patience * job["seconds"]})
+            except OSError as error:
+                ending, trouble = {}, str(error)
+            else:
+                trouble = "the machine is too busy"
+            if "reply" in ending:
+                return _parsed(ending["reply"])
+            if (how := ending.get("ended")) in (runner.SLOW, runner.LARGE):
+                return ending
+            if ending == last and how not in (None, runner.STARVED):
+                return ending
+            self.__exit__()
+            last = ending
+        raise SandboxError(trouble)
+
+    def _try(self, job: dict[str, Any]) -> dict[str, Any]:
         if not self.process:
             self._start()
-        line = self._exchange(job, (runner.PATIENCE + 1) * job["seconds"] + 10)
-        try:
-            reply = json.loads(line)
-            return dict(json.loads(reply["reply"]) if "reply" in reply else reply)
-        except (ValueError, TypeError, RecursionError):
-            self.__exit__()
-            return {"stopped": "It interfered with the program that ran it."}
+        return json.loads(self._exchange(job, 2 * job["patience"] + START_SECONDS))
 
     def _start(self) -> None:
         self.process = subprocess.Popen(
@@ -181,20 +215,25 @@ class Sandbox:
             start_new_session=True,  # so that Ctrl-C is never taken for a crash
         )
         program = f"{_program()}\nprint('ready', flush=True)\nserve({self.launch.user})"
-        if self._exchange(program, 120) != b"ready\n":
-            self.process.kill()
-            cause = self.process.stderr.read().decode(errors="replace").strip()[-500:]
-            self.__exit__()
-            raise SandboxError(cause or "the runner stopped without a word")
+        self._exchange(program, START_SECONDS)
 
     def _exchange(self, message: Any, seconds: float) -> bytes:
-        watchdog = threading.Timer(seconds, self.process.kill)
-        watchdog.start()
-        try:
+        with suppress(BrokenPipeError):
             self.process.stdin.write(json.dumps(message).encode() + b"\n")
             self.process.stdin.flush()
-            return self.process.stdout.readline(8 * runner.MAX_REPLY)
-        except BrokenPipeError:
-            return b""
-        finally:
-            watchdog.cancel()
+        pipe = self.process.stdout.fileno()
+        line = runner.read_line(pipe, seconds, 8 * runner.MAX_REPLY)
+        if line and line.endswith(b"\n"):
+            return line
+        self.process.kill()
+        cause = runner.read_line(self.process.stderr.fileno(), 1, 10_000) or b""
+        raise SandboxError(
+            cause.decode(errors="replace").strip()[-500:] or "the sandbox stopped"
+        )
+
+
+def _parsed(reply: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(reply))
+    except (ValueError, TypeError, RecursionError):
+        return {}

@@ -15,4 +15,4 @@ fi
 
 umask 022 # answers run as nobody, who must be able to import NumPy
 "/usr/bin/$python" -m venv "$root/venv"
-"$root/venv/bin/pip" install --quiet "numpy>=2.1,<3" jupytext
+"$root/venv/bin/pip" install --quiet "numpy>=2.1,<3" ipython jupytext

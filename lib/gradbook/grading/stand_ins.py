@@ -1,0 +1,94 @@
+"""What the sandbox has in place of a notebook's surroundings. It is bundled."""
+
+import builtins
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+STAND_INS = ("gradbook", "matplotlib", "google", "IPython")
+# Python 3.14 leaves annotations unevaluated, so here every version does.
+LAZY_ANNOTATIONS = "from __future__ import annotations\n"
+
+
+class StandIn(ModuleType):
+    """Any module, function or result from a package that the sandbox leaves out.
+
+    It lets a notebook's set-up lines run, does nothing, and holds only what is lent.
+    """
+
+    lent: dict[str, Any]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if self.__name__.startswith("gradbook") and name in self.lent:
+            return self.lent[name]
+        return StandIn(f"{self.__name__}.{name}")
+
+    def __call__(self, *arguments: Any, **options: Any) -> "StandIn":
+        return StandIn(self.__name__.removesuffix("()") + "()")
+
+    __enter__ = __getitem__ = __call__
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def __iter__(self) -> Iterator["StandIn"]:
+        return iter([self, self])  # as in: figure, axes = plt.subplots()
+
+
+class StandInImporter:
+    """Answers every import from those packages."""
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        loader: Any = self
+        return (
+            ModuleSpec(name, loader, is_package=True)
+            if name.split(".")[0] in STAND_INS
+            else None
+        )
+
+    def create_module(self, spec: ModuleSpec) -> StandIn:
+        return StandIn(spec.name)
+
+    def exec_module(self, module: StandIn) -> None:
+        if module.__name__.startswith("gradbook"):
+            vars(module).update(StandIn.lent)  # for `import *`
+
+
+def notebook_names(library: str, lent: list[str]) -> dict[str, Any]:
+    """A notebook's variables after its set-up cell. Chance is the same each time."""
+    exec(library, functions := {"__name__": "gradbook"})
+    StandIn.lent = {name: functions[name] for name in lent}
+    sys.meta_path.insert(0, StandInImporter())
+    vars(builtins).update(
+        get_ipython=StandIn("IPython"),
+        display=StandIn("IPython"),
+        __module_of__=module_of,
+    )
+    random.seed(0)
+    np.random.seed(0)
+    vars(np.random.bit_generator)["randbits"] = random.getrandbits  # for default_rng()
+    sys.modules["__main__"] = main = ModuleType("__main__")
+    vars(main).update(np=np, gb=StandIn("gradbook"), check=StandIn("gradbook.check"))
+    return vars(main)
+
+
+def execute(statement: str, names: dict[str, Any]) -> None:
+    exec(LAZY_ANNOTATIONS + statement, names)
+
+
+def module_of(name: str, statements: list[str]) -> None:
+    """Make a file that the student handed in ready to import."""
+    if name not in sys.modules:
+        sys.modules[name] = module = ModuleType(name)
+        vars(module)["handed_in"] = True
+        for statement in statements:
+            with suppress(Exception):
+                execute(statement, vars(module))
