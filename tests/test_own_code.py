@@ -1,6 +1,8 @@
 """Subclasses, patches and callbacks are obeyed or refused, and never passed over."""
 
 import copy
+import subprocess
+import sys
 from itertools import count
 from types import MethodType
 
@@ -181,6 +183,18 @@ def test_a_tuned_path_refuses_a_schedule_that_changes_what_it_built_in(name):
 def test_a_tuned_path_lets_a_schedule_read_and_write_the_weights(name, kind):
     found, plain = (outcome(FOLLOWABLE[name], kind, way) for way in (True, False))
     assert_allclose(found, plain, atol=1e-12)
+
+
+def test_a_later_import_does_not_make_a_patch_the_librarys_own():
+    script = """if True:
+        import gradbook as gb
+        from gradbook import eligibility, wiring
+        gb.Network.loss_function = wiring.forward = lambda *_: None
+        from gradbook.linked_networks import WiredNetwork
+        print(*eligibility.users_code(WiredNetwork([2, 2]), gb.SGD(0.1)))
+    """
+    found = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert found.split() == ["WiredNetwork.loss_function", "gradbook.wiring.forward"]
 
 
 class Configured(gb.Network):

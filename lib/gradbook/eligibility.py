@@ -18,7 +18,9 @@ from gradbook import (
     network,
     optimizers,
     overrides,
+    recurrent,
     sparsity,
+    wiring,
 )
 from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array
@@ -32,7 +34,8 @@ OUR_ACTIVATIONS = tuple(ACTIVATIONS.values())
 OUR_OPTIMIZERS = tuple(adaptive.OPTIMIZERS.values())
 
 overrides.remember(activations, adaptive, backprop, losses, network, optimizers)
-overrides.remember(sparsity, Network, *OUR_OPTIMIZERS, *SCHEDULES.values())
+overrides.remember(recurrent, sparsity, wiring)
+overrides.remember(Network, *OUR_OPTIMIZERS, *SCHEDULES.values())
 
 
 def take_tuned_path(

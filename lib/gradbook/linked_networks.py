@@ -281,4 +281,4 @@ def _checked_skips(skips: Iterable[Link], D: int) -> list[Link]:
     return links
 
 
-overrides.remember(WiredNetwork, RecurrentNetwork, wiring, recurrent)
+overrides.remember(WiredNetwork, RecurrentNetwork)

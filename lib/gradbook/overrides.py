@@ -18,7 +18,8 @@ def remember(*holders: type | ModuleType) -> None:
         if isinstance(holder, ModuleType):
             _modules[holder] = _code_in(holder)
         else:
-            _classes.update({kind: _code_in(kind) for kind in holder.__mro__})
+            for kind in holder.__mro__:  # a base noted earlier may have a patch by now
+                _classes.setdefault(kind, _code_in(kind))
 
 
 def of(thing: object) -> set[str]:
