@@ -1,11 +1,15 @@
-"""Run the notebook copies with Colab's versions of Python and its packages.
+"""Run the notebook copies on a system that is laid out as Colab's is.
 
-They start with no checkout and no gradbook, install it from a local git URL, and must
-upgrade nothing. The estimators' tests then run against Colab's scikit-learn.
+That is a system Python 3.13 with Colab's packages and no virtual environment, beside
+the system's own Open MPI. The copies start with no checkout and no gradbook, install it
+from a local git URL, and must upgrade nothing. The estimators' tests then run against
+Colab's scikit-learn. It needs root, debootstrap and bubblewrap.
 """
 
 import argparse
+import re
 import shutil
+import ssl
 import sys
 import time
 from pathlib import Path
@@ -31,24 +35,48 @@ COLAB = [
 ]
 HARNESS = ["ipykernel<7", "nbclient", "pytest"]
 ADDED = ["gradbook", "mpi4py", "mpich"]  # all that the copies may install
+SYSTEM = ["ca-certificates", "git", "libopenmpi-dev", "python3-pip"]
+RANKS = r"rank 0 and rank 1: +0\\n"  # as the notebook stores that output
+PIP = ["python3", "-m", "pip"]
 
 
-def environment(folder: Path, base: str) -> Path:
-    """The Python of an environment like Colab's, with nothing left from a last run."""
-    python = folder / "bin/python"
-    if not python.exists():
-        run(base, "-m", "venv", folder)
-    if not (version := run(python, "--version")).startswith("Python 3.13."):
-        raise SystemExit(f"Colab has Python 3.13, but {folder} has {version}")
-    run(python, "-m", "pip", "install", *COLAB, *HARNESS)
-    run(python, "-m", "pip", "uninstall", "--yes", *ADDED)
-    return python
+class Machine:
+    """Debian 13 in a folder. Of this machine's own files, it sees only `shared`."""
 
+    def __init__(self, folder: Path, shared: Path) -> None:
+        self.folder, self.shared = folder, shared
 
-def packages(python: Path) -> set[str]:
-    """Every package with its version, but for those that the copies may add."""
-    lines = run(python, "-m", "pip", "list", "--format=freeze").split()
-    return {line for line in lines if line.partition("==")[0] not in ADDED}
+    def run(self, *command: str | Path, cwd: Path = Path("/")) -> str:
+        """Run a program there, and return what it printed."""
+        enter: list[str | Path] = ["bwrap", "--bind", self.folder, "/", "--dev", "/dev"]
+        enter += ["--proc", "/proc", "--ro-bind", "/sys", "/sys", "--chdir", cwd]
+        enter += ["--bind", self.shared, self.shared, "--die-with-parent"]
+        for file in ("/etc/hosts", "/etc/resolv.conf"):
+            enter += ["--ro-bind", file, file]
+        return run(
+            *enter,
+            *command,
+            PATH="/usr/local/bin:/usr/sbin:/usr/bin",
+            DEBIAN_FRONTEND="noninteractive",
+            PIP_BREAK_SYSTEM_PACKAGES="1",
+        )
+
+    def prepare(self) -> None:
+        """Install what Colab has, and leave nothing from a last run."""
+        if not (self.folder / "etc/debian_version").exists():
+            run("debootstrap", "--variant=minbase", "trixie", self.folder)
+        self.run("apt-get", "update")
+        self.run("apt-get", "install", "--yes", "--no-install-recommends", *SYSTEM)
+        trusted = ssl.get_default_verify_paths().cafile  # a proxy may have its own
+        if trusted:
+            shutil.copy(trusted, self.folder / "etc/ssl/certs/ca-certificates.crt")
+        self.run(*PIP, "install", *COLAB, *HARNESS)
+        self.run(*PIP, "uninstall", "--yes", *ADDED)
+
+    def packages(self) -> set[str]:
+        """Every package with its version, but for those that the copies may add."""
+        lines = self.run(*PIP, "list", "--format=freeze").split()
+        return {line for line in lines if line.partition("==")[0] not in ADDED}
 
 
 def main() -> None:
@@ -56,27 +84,32 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("chapters", nargs="*", help="by default, all")
     parser.add_argument("--keep", type=Path, default=ROOT / "_build/services")
-    parser.add_argument("--python", default="python3.13")
     options = parser.parse_args()
 
-    python = environment(options.keep.resolve() / "colab", options.python)
-    before, scratch = packages(python), emptied(options.keep.resolve() / "colab-run")
-    (checkout, _), content = fork(scratch), scratch / "content"
+    scratch = emptied(options.keep.resolve() / "colab-run")
+    colab = Machine(options.keep.resolve() / "colab", scratch)
+    colab.prepare()
+    before, (checkout, _), content = (
+        colab.packages(),
+        fork(scratch),
+        scratch / "content",
+    )
     write = ["-m", "gradbook", "notebooks", str(content)]
     print(run(sys.executable, *write, PYTHONPATH=str(checkout / "lib")), end="")
-    shutil.rmtree(checkout)
+    shutil.rmtree(checkout / "lib")
+    shutil.rmtree(checkout / "book")
 
-    for chapter in options.chapters or sorted(p.stem for p in content.iterdir()):
-        start = time.monotonic()
-        execute = [str(python.with_name("jupyter-execute")), "--inplace"]
-        run(*execute, f"{chapter}.ipynb", cwd=content, JUPYTER_PREFER_ENV_PATH="1")
+    for chapter in options.chapters or sorted(p.stem for p in content.glob("*.ipynb")):
+        start, file = time.monotonic(), content / f"{chapter}.ipynb"
+        colab.run("jupyter-execute", "--inplace", file, cwd=content)
+        # The chapter would pass over an MPI that does not work.
+        if chapter == "data-parallel" and not re.search(RANKS, file.read_text("utf-8")):
+            raise SystemExit(f"The two ranks of {file} did not run.")
         print(f"{chapter} ran in {time.monotonic() - start:.0f} s", flush=True)
-    if changed := packages(python) ^ before:
+    if changed := colab.packages() ^ before:
         raise SystemExit(f"The copies changed other packages: {sorted(changed)}")
     print("No other package was added or changed.", flush=True)
-    tests = run(
-        python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/estimators"
-    )
+    tests = colab.run("python3", "-m", "pytest", "-q", "tests/estimators", cwd=checkout)
     print("The estimators:", tests.splitlines()[-1])
 
 

@@ -1,7 +1,10 @@
 """Real MPI jobs on this machine. Starting one is dear, so most hold many cases."""
 
+import os
 import pickle
 import re
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -13,10 +16,12 @@ import gradbook as gb
 import hardware
 import mpi_job
 from gradbook import launching
+from gradbook.backends.ranks import fair_share
 from mpi_job import CASES, CUTS, DIFFERENCES, GPU_CASES, LABELS, X, run_case
 
 MANUAL = (Path(__file__).parents[1] / "docs/many-machines.md").read_text("utf-8")
 TOGETHER, CUT, SHARDED, CHOOSE_GPU = re.findall(r"```python\n(.*?)```", MANUAL, re.S)
+OVERRAN = "TIMED OUT|time limit"  # as MPICH and Open MPI say it
 any_size = pytest.mark.parametrize("size", CUTS)
 
 
@@ -109,7 +114,7 @@ def test_one_rank_going_wrong_ends_the_job_with_its_message(how, cause, verdict)
         launch(2, mpi_job.__file__, "fail", how)
     output = str(failure.value)
     assert cause in output and f"Rank 1 {verdict}" in output
-    assert "TIMED OUT" not in output
+    assert not re.search(OVERRAN, output)
 
 
 def test_a_late_rank_is_waited_for_and_one_that_has_finished_may_leave():
@@ -117,7 +122,7 @@ def test_a_late_rank_is_waited_for_and_one_that_has_finished_may_leave():
 
 
 def test_a_job_that_overruns_is_ended():
-    with pytest.raises(ChildProcessError, match="TIMED OUT"):
+    with pytest.raises(ChildProcessError, match=OVERRAN):
         launch(2, "-c", "import time; time.sleep(600)", timeout=1)
 
 
@@ -136,7 +141,7 @@ def test_a_killed_job_resumes_on_other_ranks_to_the_same_weights(tmp_path, monke
     Path("sharded.py").write_text(SHARDED, "utf-8")
     with pytest.raises(ChildProcessError) as failure:
         launch(2, mpi_job.__file__, "killed", "sharded.py")
-    assert "TIMED OUT" not in str(failure.value)
+    assert not re.search(OVERRAN, str(failure.value))
     assert gb.load("run.safetensors")[1].epochs == 2
     assert re.findall(r"epoch (\d)", launch(3, "sharded.py")) == ["3", "4"]
 
@@ -183,3 +188,47 @@ def test_with_no_mpi_the_remedy_is_named(monkeypatch):
     monkeypatch.setattr(launching, "find_spec", lambda name: None)
     with pytest.raises(FileNotFoundError, match="pip install mpi4py"):
         launching.launch(2, "script.py")
+
+
+def test_a_launcher_whose_ranks_stay_apart_is_passed_over(tmp_path, monkeypatch):
+    own = launching.mpiexec() or pytest.skip("needs the program mpiexec")
+    foreign = tmp_path / "mpiexec"
+    foreign.write_text('#!/bin/sh\nshift 2\nexec "$@"\n')
+    foreign.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert str(foreign) in launching.launchers()
+    monkeypatch.setattr(launching, "launchers", lambda: [str(foreign), own])
+    assert launching.mpiexec() == own
+    monkeypatch.setattr(launching, "launchers", lambda: [str(foreign)])
+    with pytest.raises(FileNotFoundError, match="ranks are apart"):
+        launching.launch(2, "script.py")
+
+
+def test_ranks_that_another_mpi_started_do_not_each_train_alone():
+    pytest.importorskip("mpi4py")
+    script = """if True:
+        import os
+        from mpi4py import MPI
+        from mpi_job import gb, plain_call
+        os.environ["OMPI_COMM_WORLD_SIZE"] = "2"
+        gb.train(**plain_call(MPI.COMM_WORLD))
+    """
+    job = subprocess.run(
+        [sys.executable, "-c", script], cwd=hardware.TESTS, capture_output=True
+    )
+    assert job.returncode and b"2 ranks were started, but each is alone" in job.stderr
+
+
+@pytest.mark.parametrize(
+    ("cores", "threads"),
+    [
+        (2 * [range(8)], [4, 4]),  # however many more the machine has
+        (3 * [range(9)], [3, 3, 3]),
+        ([range(4), range(4, 6)], [4, 2]),  # bound by the launcher
+        ([range(4), range(4), range(4, 8)], [2, 2, 4]),  # bound to sockets
+        (5 * [range(2)], 5 * [1]),
+    ],
+)
+def test_threads_are_shared_out_by_the_cores_that_the_job_may_use(cores, threads):
+    cores = list(map(set, cores))
+    assert [fair_share(cores, rank) for rank in range(len(cores))] == threads

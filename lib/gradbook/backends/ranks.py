@@ -5,8 +5,10 @@ import os
 import sys
 import time
 import traceback
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -78,20 +80,45 @@ def working_together(comm: Any, raised_by_all: tuple[type, ...]) -> Iterator[Non
         raise TypeError(
             f"comm must be a communicator, such as MPI.COMM_WORLD: {comm!r}"
         )
+    _require_one_job(MPI)
     try:
         _wait_for_all(comm)
         here = comm.Split_type(MPI.COMM_TYPE_SHARED)
         blas = ThreadpoolController().select(user_api="blas")
         threads = [pool["num_threads"] for pool in blas.info()]
-        fair_share = max(1, (os.cpu_count() or 1) // here.size)
+        share = fair_share(here.allgather(_cores()), here.rank)
         here.Free()
-        with blas.limit(limits=min([fair_share, *threads])):
+        with blas.limit(limits=min([share, *threads])):
             yield
     except BaseException as error:
         if comm.size > 1 and not isinstance(error, (DisagreementError, *raised_by_all)):
             traceback.print_exc()
             _abort(f"Rank {MPI.COMM_WORLD.rank} failed")
         raise
+
+
+def fair_share(cores: list[set[int]], rank: int) -> int:
+    """A rank's number of threads, if the ranks that may use a core split it evenly."""
+    users = Counter(core for allowed in cores for core in allowed)
+    return max(1, int(sum(Fraction(1, users[core]) for core in cores[rank])))
+
+
+def _cores() -> set[int]:
+    """Those that the scheduler and the launcher let this rank use."""
+    if sys.platform == "linux":
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
+
+
+def _require_one_job(MPI: Any) -> None:
+    """Under another MPI's launcher, every rank would train alone, as rank 0."""
+    started = os.environ.get("PMI_SIZE") or os.environ.get("OMPI_COMM_WORLD_SIZE", "1")
+    if MPI.COMM_WORLD.size == 1 < int(started):
+        raise RuntimeError(
+            f"{started} ranks were started, but each is alone: mpi4py loaded "
+            f"{MPI.get_vendor()[0]}, and the launcher is another MPI's. Use that "
+            "library's mpiexec, or set MPI4PY_LIBMPI to the launcher's own library."
+        )
 
 
 def _wait_for_all(comm: Any) -> None:
