@@ -9,6 +9,9 @@ permissions: {}
 
 concurrency: pages
 
+env:
+  UCX_TLS: self,sm,tcp # MPICH's UCX can abort on the runners' network card
+
 jobs:
   build:
     runs-on: ubuntu-latest
