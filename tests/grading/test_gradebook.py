@@ -219,6 +219,12 @@ def test_names_are_checked_as_well_as_ids(filled):
     assert "that ID is 'student, b'" in output
 
 
+def test_the_maximum_is_found_by_its_place_or_said_to_be_unknown(filled):
+    lines = ["Student,ID,HW (1)", "Punkte,,20", "s,1,"]
+    assert filled({"s": 4}, lines)[0] == ["20", "8"]
+    assert "not scaled" in filled({"s": 4}, lines[::2])[1]
+
+
 def test_plain_names_that_may_be_one_persons(filled):
     lines = ["Student,ID,SIS Login ID,Section,HW (1)"]
     lines += [

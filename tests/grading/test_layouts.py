@@ -80,6 +80,8 @@ def students(found):
             {f"{s} (canvas {11 + k})": 1 for k, s in enumerate("stuv")},
         ),
         ("s/ps1.ipynb|s/essay.pdf", {"s": 2}),
+        ("cs_101_2026_all/s.ipynb|cs_101_2026_all/t.ipynb", {"s": 1, "t": 1}),
+        ("s/T_7_assignsubmission_file_a.ipynb|t/a.ipynb", {"s": 1, "t": 1}),
     ],
 )
 def test_layouts(download, files, expected):

@@ -14,7 +14,7 @@ from chapters import replace_once
 from gradbook.exercises.judging import Verdict
 from gradbook.grading import classroom, sandbox, workers
 from gradbook.grading.marking import Marks
-from homework import FULL, NAMES, write_files
+from homework import FULL, NAMES, write_files, write_zip
 
 A, B = NAMES  # worth 1 and 2 points
 
@@ -207,6 +207,21 @@ def test_a_late_file_is_not_undone_by_grading_the_class_again(course):
     assert "a later submission replaced it (it had scored 1)" in course.page(
         "feedback/s1"
     )
+
+
+def test_a_spreadsheet_left_open_does_not_undo_a_regrading_unseen(course):
+    rows = course.table()
+    course.grade(s1="rr", s3="rr")
+    course.save(rows)
+    assert course.fill() == {"s0": 3}
+    course.grade()
+    assert (course.row("s1")[0], course.row("s3")[0]) == ("needs review", "left out")
+
+
+def test_one_students_zip_is_not_a_class(course, command):
+    source = write_zip(course.root / "s5.zip", {"hw.ipynb": "rr", "helpers.py": ""})
+    command("grade", course.root / "hw", source, "--out", course.results)
+    assert [row["student"] for row in course.table()][3:] == ["s5"]
 
 
 def test_an_older_download_does_not_replace_a_newer(course):

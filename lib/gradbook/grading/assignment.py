@@ -114,6 +114,7 @@ def read_assignment(folder: Path) -> Assignment:
             for name, entry in settings["exercises"].items()
         ]
         _refuse_unknown(settings, ["format", "title", "seed", "megabytes", "exercises"])
+        inputs.whole_number(settings.get("seed", 0), "seed", 0)
         if not isinstance(settings["title"], str):
             raise ValueError("title must be text, in quotes")
         return Assignment(settings["title"], questions)

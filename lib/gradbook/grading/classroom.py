@@ -25,7 +25,7 @@ from gradbook.grading.submissions import (
     group_by_student,
     submission_of,
 )
-from gradbook.grading.unpacking import Unpacker
+from gradbook.grading.unpacking import File, Unpacker
 
 
 class Summary(NamedTuple):
@@ -132,8 +132,8 @@ def _scheme(assignment: Assignment) -> Scheme:
 def _read(source: Path, scratch: Path, clues: Clues, student: str) -> Download:
     unpacker = Unpacker(scratch)
     files = [*unpacker.everything(source), *unpacker.ignored.values()]
-    works = [file.name for file in files if clues.is_work(file)]
-    is_own = len(works) == 1 and "/" not in works[0] and clues.is_generic(works[0])
+    rest = [f.name for f in files if clues.is_work(f) or not _is_helper(f)]
+    is_own = len(rest) == 1 and "/" not in rest[0] and clues.is_generic(rest[0])
     if is_own and source.suffix == ".zip" and not (student or clues.layout):
         student = names.tidy(source.stem)  # ada.zip, with hw1.ipynb in it, is no class
     if student and files:
@@ -142,3 +142,7 @@ def _read(source: Path, scratch: Path, clues: Clues, student: str) -> Download:
     if not download.submissions:
         raise ValueError(f"{source} holds no submissions")
     return download
+
+
+def _is_helper(file: File) -> bool:
+    return file.ignored or file.name.endswith((".py", "/"))

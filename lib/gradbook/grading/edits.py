@@ -18,6 +18,7 @@ from gradbook.grading.records import (
     Record,
     Scheme,
     kind_of,
+    marked,
     number,
     total,
 )
@@ -164,6 +165,11 @@ def enter(changes: Cells, record: Record, scheme: Scheme) -> None:
         edit.score = None
     if "status" in changes or not was_stale:  # only a new status confirms an old edit
         edit.contents, edit.points = record.version.contents, dict(scheme.points)
+    # A spreadsheet that was open during a regrading saves the row as it used to be.
+    if edit.cells and "score" in changes and not was_stale:
+        for version in record.versions[:-1]:
+            if marked(version, scheme) == record.edited(scheme):
+                edit.contents = version.contents
     _check(record, scheme)
 
 

@@ -1,10 +1,10 @@
 """Copy marks from grades.csv into a Canvas gradebook or a Moodle grading worksheet."""
 
 from collections import defaultdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from gradbook import extras
 from gradbook.files import Outputs, write_output
 from gradbook.grading import edits, names, unversioned
 from gradbook.grading.lms import Gradebook, read_gradebook
@@ -54,6 +54,8 @@ def fill(
         filled += _put(book, key, round(scaled, 2), replace, notes)
     if out_of and any(mark.out_of != out_of for mark in chosen.values()):
         notes.insert(0, f"Scores were scaled to the column's maximum, {out_of:g}.")
+    if out_of is None and chosen:
+        notes.insert(0, "The gradebook gives no maximum, so scores were not scaled.")
     if absent := len(book.people.keys() - claimed):
         notes.append(f"Rows with no submission, left as they were: {absent}")
     folder = grades.parent
@@ -72,10 +74,9 @@ def _current(grades: Path) -> tuple[list[Mark], list[str]]:
         raise ValueError(f"there is no {grades}: run `gradbook grade` to write it")
     results = open_results(grades.parent, grades=grades.name)
     marks, notes = [], results.notes
-    if is_unversioned(grades.parent):
-        notes.append("The feedback will show edits after the next `gradbook grade`.")
+    if is_unversioned(grades.parent) or not find_spec("jinja2"):
+        notes.append("The pages will show edits after the next `gradbook grade`.")
     elif grades.name == GRADES:
-        extras.require("grading")
         from gradbook.grading import reports
 
         notes += reports.write_pages(results)[1]

@@ -99,7 +99,10 @@ def _canvas(table: Table, column: str | None) -> Gradebook:
         )
         for key, row in _rows_by(ids, table).items()
     }
+    # The row of points has no ID, and comes before the students unless sorted.
+    above = table.body[: next((k for k, key in enumerate(ids) if key), 0)]
     possible = [row for row in table.body if "points possible" in map(plain, row)]
+    possible = possible or [row for row in above if as_number(cell_of(row, place))]
     maxima = {cell_of(row, place) for row in possible}
     return Gradebook(table, "canvas", people, place, maxima)
 

@@ -142,12 +142,15 @@ def _top(entries: list[Entry], clues: Clues, notes: list[str]) -> list[Entry]:
 
 def _wraps(entry: Entry, main: bool, alone: bool, clues: Clues) -> bool:
     """`main`: nothing beside it could be work. `alone`: nothing at all is beside it."""
-    inside = [e for e in _inside(entry, clues) if not e.is_ignored]
-    if moodle_label(entry.name) or canvas_readings(entry.name) or not inside:
+    if moodle_label(entry.name):
         return False
+    inside = [e for e in _inside(entry, clues) if not e.is_ignored]
     people = {upload.id for upload in _canvas(inside, clues).values()}
-    if len(people) > (not alone) or any(moodle_label(e.name) for e in inside):
+    people |= {label for e in inside if (label := moodle_label(e.name))}
+    if len(people) > (not alone):
         return True
+    if canvas_readings(entry.name) and entry.name.lower().endswith(".zip"):
+        return False
     only = inside[0] if len(inside) == 1 else None
     if only and only.is_folder and _wraps(only, main, alone, clues):
         return True
