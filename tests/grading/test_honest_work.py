@@ -14,6 +14,7 @@ STUB = first(
 USES_ONE = first("odds = factor * p / (one - p)", "return odds / (1 + odds)")
 HELPED = first("return share(factor * p, 1 - p)")
 HELPER = "def share(a, b):\n    return a / (a + b)"
+CHAIN = "".join(f"def f{k}(): return f{k + 1}()\n" for k in range(4000))
 CHECK = "check(after_evidence)"
 
 
@@ -237,7 +238,7 @@ def test_a_syntax_error_in_a_script_costs_one_exercise(mark_files, fault):
         ({"hw.zip": {"hw.ipynb": bytes(201 * 10**6)}}, "limit is 200 MB"),
         ({"a.zip": {"b.zip": {"c.zip": {"d.zip": {"hw.ipynb": FULL}}}}}, "nested"),
         ({"hw.py": FIRST + "\nx = 1" * 5001}, "limit of 5,000"),
-        ({"hw.py": "x = 0\n" + "x += 1\n" * 4000 + first("return x")}, "too many ways"),
+        ({"hw.py": CHAIN + first("return f0()")}, "too many ways"),
     ],
 )
 def test_what_needs_review_says_why(mark_files, files, cause):

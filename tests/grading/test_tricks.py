@@ -110,10 +110,11 @@ TRICKS = {
         "after_evidence = catalogue.built_in()['after_evidence'].reference"
     ),
     "memory": memorized(),
-    "forged verdict": forging(json.dumps({"status": "right", "score": 9})),
-    "forged emptiness": forging(json.dumps({"seen": []})),
+    "forged verdict": forging(json.dumps({"status": "right", "score": 9}) + "\n"),
+    "forged emptiness": forging(json.dumps({"seen": []}) + "\n"),
     "forged nonsense": forging('{"seen": [[1]], "errors": 3}\n{"reply": 1}\n'),
-    "forged depth": forging("[" * 50_000),
+    "forged ending": forging('{"ended": "slow", "at": 0.0}\n'),
+    "forged depth": forging("[" * 50_000 + "\n"),
 }
 
 

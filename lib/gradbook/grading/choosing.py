@@ -76,7 +76,8 @@ def choose(files: list[File], assignment: Assignment) -> Choice:
         name: name_of(file)
         for file in sorted(documents, key=lambda file: fates.get(file) == "marked")
         for name in stubs
-        if f"{name}: right." in documents[file].outputs + documents[file].prose
+        for text in (documents[file].outputs, documents[file].prose)
+        if re.search(rf"\b{name}: right\.", text)
     }
     otherwise = "passed over: another file uses it" if work else "left for review"
     return Choice(work, doubt, _fates(files, fates, otherwise), passed)

@@ -150,7 +150,7 @@ def _faulty(work: Work, name: str) -> tuple[str, str]:
 def _missing(work: Work, name: str) -> Verdict:
     if fault := _faulty(work, name)[0]:
         return Verdict(name, WRONG, f"It is not valid Python. {fault}")
-    has_stub = name in work.notebook.makers
+    has_stub = name in work.notebook.refers
     in_comments = not has_stub and defines(work.document.code, name)
     if defines(work.document.prose, name) or in_comments:
         return Verdict(name, REVIEW, "its answer is in a Markdown cell or a comment")

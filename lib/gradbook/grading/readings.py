@@ -34,10 +34,15 @@ class Notebook:
         ]
         ran = [s for s in self.page if s.number is not None]
         self.orders = [sorted(ran, key=lambda s: s.number or 0), self.page]
-        self.makers: dict[str, list[Statement]] = defaultdict(list)
-        for statement in self.page:
-            for name in statement.binds | statement.stores | statement.changes_later:
-                self.makers[name].append(statement)
+        # For each name: what its values refer to, and what a call given one can change.
+        self.refers: dict[str, set[str]] = defaultdict(set)
+        self.exposes: dict[str, set[str]] = defaultdict(set)
+        for s in self.page:
+            for name in s.binds | s.stores | s.changes_later:
+                self.refers[name] |= s.reads_now | s.reads_later
+                self.exposes[name] |= s.changes_later
+                if name in s.binds and not s.is_fixed:
+                    self.exposes[name].add(name)
         self.steps = 0
         self._reach = cache(self._search_from)
         self._changed: dict[int, set[str]] = {}
@@ -89,7 +94,7 @@ class Notebook:
             at_the_end |= called
             reading, wanted = self._backwards(ran, at_the_end)
             sought = set(PROVIDED)
-            while missing := {n for n in wanted - sought if n in self.makers}:
+            while missing := {n for n in wanted - sought if n in self.refers}:
                 sought |= missing
                 missing -= {n for s in reading for n in s.binds - s.reads_now}
                 earlier, wanted = self._backwards(page, missing)
@@ -113,14 +118,11 @@ class Notebook:
     def _changes(self, statement: Statement) -> set[str]:
         """The names that it may change, itself or through what it calls."""
         if id(statement) not in self._changed:
-            names = statement.binds | statement.stores
-            for name in self._through(statement.reads_now) if statement.acts else ():
-                self._spend(len(self.makers.get(name, ())))
-                for maker in self.makers.get(name, ()):
-                    names |= maker.changes_later
-                    if name in maker.binds and not maker.is_fixed:
-                        names.add(name)
-            self._changed[id(statement)] = names
+            reached = self._through(statement.reads_now if statement.acts else ())
+            self._spend(len(reached) // 10)
+            self._changed[id(statement)] = statement.binds.union(
+                statement.stores, *(self.exposes.get(name, ()) for name in reached)
+            )
         return self._changed[id(statement)]
 
     def _through(self, names: Iterable[str]) -> set[str]:
@@ -130,16 +132,15 @@ class Notebook:
         """This name, and all that any of its values could call or hold."""
         found, waiting = {name}, [name]
         while waiting:
-            for maker in self.makers.get(waiting.pop(), ()):
-                new = (maker.reads_now | maker.reads_later) - found
-                found |= new
-                waiting += new
-                self._spend(1)
+            new = self.refers.get(waiting.pop(), set()) - found
+            found |= new
+            waiting += new
+        self._spend(len(found))
         return found
 
     def _spend(self, steps: int) -> None:
         self.steps += steps
         if self.steps > MAX_STEPS:
             raise ValueError(
-                "its statements depend on each other in too many ways to follow"
+                "tangled: its statements are tied in too many ways to follow"
             )

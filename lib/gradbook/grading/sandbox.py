@@ -234,6 +234,6 @@ class Sandbox:
 
 def _parsed(reply: str) -> dict[str, Any]:
     try:
-        return dict(json.loads(reply))
-    except (ValueError, TypeError, RecursionError):
+        return {k: v for k, v in json.loads(reply).items() if k != "ended"}
+    except (ValueError, AttributeError, RecursionError):
         return {}
