@@ -1,24 +1,22 @@
 """The solver against SciPy, on an objective written out a second time."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import scipy.sparse
 from scipy.optimize import minimize
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 from threadpoolctl import threadpool_limits
 
+import awkward
 import gradbook as gb
 from gradbook import solvers
 from gradbook.backends import sweeps
 from gradbook.solvers import (
-    conjugate,
     curvature,
+    duality,
     lbfgs,
     minimizing,
     planning,
-    separation,
     solve_arrays,
 )
 from gradbook.solvers.problem import Problem
@@ -136,21 +134,25 @@ def test_separable_data_is_reported(kind):
     assert np.isfinite(net.theta.flat).all()
 
 
-@pytest.fixture(params=["newton", "blocks", "diagonal"])
+NO_NEWTON = {"newton": 1e13, "newton_is_free": False, "sample_pays": False}
+PATHS = {
+    "newton": {},
+    "blocks": NO_NEWTON | {"sample_pays": True},
+    "conjugate": NO_NEWTON | {"newton_pays": False, "margin": 1e4},
+    "diagonal": NO_NEWTON
+    | {"newton_pays": False, "block": 1e15, "blocks_pay": False, "can_whiten": False},
+}
+
+
+@pytest.fixture(params=PATHS)
 def each_path(request, monkeypatch):
     """Treat small data as the solver would treat data of each shape."""
-    if request.param == "newton":
-        return
-    N, d, K = (20_000, 100, 100) if request.param == "blocks" else (1000, 10**5, 3)
-
-    def plan(problem):
-        return planning.plan(SimpleNamespace(N=N, d=d, K=K, X=None, wild=problem.wild))
-
-    monkeypatch.setattr(minimizing, "plan", plan)
-    monkeypatch.setattr(solvers, "ALWAYS_FLOAT64", 0)
-    monkeypatch.setattr(separation, "MOST_ENTRIES", 0)
-    if request.param == "diagonal":
-        monkeypatch.setattr(conjugate, "MOST_BLOCK_ENTRIES", 0)
+    costs, changes = planning.costs, PATHS[request.param]
+    if changes:
+        monkeypatch.setattr(planning, "costs", lambda p: costs(p)._replace(**changes))
+        monkeypatch.setattr(solvers, "ALWAYS_FLOAT64", 0)
+        monkeypatch.setattr(curvature, "FEWEST_ROWS", 150)
+    return request.param
 
 
 FORMS = [np.float64, np.float32, scipy.sparse.csr_array]
@@ -290,3 +292,155 @@ def test_the_recursion_is_the_bfgs_matrix():
         V = np.eye(4) - np.outer(u, s) / (s @ u)
         M = V.T @ M @ V + np.outer(s, s) / (s @ u)
     np.testing.assert_allclose(lbfgs.times_inverse(g, pairs, lambda v: v / 2), M @ g)
+
+
+def drawn(rng, rows, features):
+    """An awkward problem in any form, with its penalty, its weights and its outputs."""
+    classes = rng.integers(2, 5)
+    X, y = awkward.awkward(rng, rows, features, classes)
+    X = X.astype(rng.choice(["float64", "float64", "float32"]))
+    decay = rng.choice([0, 1 / rows, 1 / rows, 10 ** rng.uniform(-10, 0)])
+    w = rng.exponential(size=rows) ** 2 if rng.random() < 0.3 else None
+    return X, y, classes if classes > 2 else 1, decay, w
+
+
+def excess(found, X, y, outputs, decay, w):
+    """How far the objective is above the reference's, as a fraction."""
+    precision = 1e-13 if X.dtype == "float64" else 2e-7
+    best = awkward.newton(X, y, outputs, decay, w, precision)
+    ours, theirs = (awkward.objective(t, X, y, decay, w) for t in (found.theta, best))
+    return ours / theirs - 1
+
+
+def test_awkward_columns_give_the_optimum_or_a_reason(each_path):
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        X, y, *design = drawn(rng, *rng.integers([30, 2], [600, 14]))
+        found = solved(scipy.sparse.csr_array(X) if seed % 7 == 0 else X, y, *design)
+        if not design[1] and awkward.separable(X, y):
+            assert found.trouble == minimizing.SEPARABLE, seed
+        elif found.trouble:  # with no whitening, a proof may need a penalty
+            assert each_path == "diagonal" and design[1] < 1e-6, seed
+        else:
+            assert excess(found, X, y, *design) < 1e-4, seed
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_awkward_columns_in_large_data(seed):
+    problem = drawn(np.random.default_rng(seed), 26_000, 40)
+    found = solved(*problem)
+    assert found.trouble is None
+    assert excess(found, *problem) < 1e-4
+
+
+def start_and_end_times(rows):
+    rng = np.random.default_rng(0)
+    X, start = rng.normal(size=(rows, 30)), 1.7e9 + rng.uniform(0, 3e7, rows)
+    s = rng.exponential(60, rows)
+    y = (rng.random(rows) < expit((s - 60) / 30 + X[:, 0])).astype(int)
+    return np.c_[X, start, start + s], y
+
+
+def test_the_difference_of_two_timestamps_is_found():
+    X, y = start_and_end_times(20_000)
+    found = solved(X, y, 1, 1 / 20_000)
+    assert found.trouble is None
+    assert found.objectives[-1] == pytest.approx(0.4625, abs=1e-4)
+
+
+def test_a_network_too_coarse_for_the_optimum_is_reported():
+    with pytest.warns(gb.NotConvergedWarning, match="float32 network"):
+        gb.solve(gb.Network([32, 1]), *start_and_end_times(500))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_step_however_bad_understates_the_gap(seed):
+    rng = np.random.default_rng(seed)
+    X, y, outputs, decay, w = drawn(rng, 300, 5)
+    X, w = X.astype(float), w if w is None else w / w.mean()
+    best = awkward.newton(X, y, outputs, decay, w)
+    problem = Problem(X, y, w, outputs, decay, True)
+    point = problem.at(best * (1 - 10 ** rng.uniform(-3, 0)))
+    left = point.L - awkward.objective(best, X, y, decay, w) - 1e-9
+    noise = duality.rounding(problem, point)
+    for guess in (curvature.newton, curvature.blocks, curvature.diagonal):
+        for length in (0, 0.5, 1):
+            step = -length * guess(problem, point)(point.gradient)
+            assert duality.gap(problem, point, step, noise) >= left
+    assert duality.gap_by_penalty(problem, point) >= left
+
+
+@pytest.mark.parametrize("shape", [(300, 5, 2), (400, 30, 2), (500, 25, 5)])
+@pytest.mark.parametrize("decay", [0.0, 1e-3])
+def test_a_small_problem_is_solved_to_rounding(shape, decay):
+    X, y = noisy(*shape)
+    outputs = shape[2] if shape[2] > 2 else 1
+    expected = awkward.newton(X, y, outputs, decay)
+    np.testing.assert_allclose(solved(X, y, outputs, decay).theta, expected, atol=1e-11)
+
+
+def plant_separation(rng, X, y, kind):
+    """Columns of which a mix, and no single one, cuts off some rows; and those rows."""
+    N = len(y)
+    rows = rng.permutation(N)[: rng.choice([1, 3, N // 10])]
+    if kind == "dropped level":
+        level = rng.integers(1, 5, N)
+        level[rows], y[rows] = 0, 1
+        return np.c_[X, np.eye(5)[level][:, 1:]], rows
+    u = rng.integers(-5, 5, (N, 3))
+    if kind == "broken sum":
+        u[:, 2], y[rows] = u[:, :2] @ [2, -1] + 7, 0
+        u[rows, 2] += rng.integers(1, 9, len(rows))
+        return np.c_[X, u], rows
+    side = u @ [1, 1, -1]
+    y[side > 0], y[side < 0] = 0, np.maximum(y[side < 0], 1)
+    return np.c_[X, u * [1, 1e3, 1] + 2000], np.flatnonzero(side > 0)
+
+
+KINDS = ["dropped level", "broken sum", "plane with ties"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_separation_agrees_with_a_linear_program(each_path, kind):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        classes = rng.integers(2, 5)
+        X, y = noisy(400, 4, classes, seed)
+        X, rows = plant_separation(rng, X, y, kind)
+        if seed % 2:  # a near miss, if there are rows enough
+            y[rows[:classes]] = range(classes)[: len(rows)]
+        expected = minimizing.SEPARABLE if awkward.separable(X, y) else None
+        assert solved(X, y, classes if classes > 2 else 1, 0.0).trouble == expected
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("outputs", "dtype"), [(1, "float64"), (3, "float32")])
+def test_separation_is_reported_in_large_data(kind, outputs, dtype):
+    X, y = noisy(40_000, 25, max(2, outputs))
+    X, _ = plant_separation(np.random.default_rng(outputs), X, y, kind)
+    assert solved(X.astype(dtype), y, outputs, 0.0).trouble == minimizing.SEPARABLE
+
+
+def test_rounding_noise_is_no_feature_unless_the_labels_follow_it():
+    rng = np.random.default_rng(0)
+    shares = rng.dirichlet([1, 1, 1], 500).astype("float32")
+    X, y = np.c_[shares, shares.sum(axis=1)], rng.binomial(1, shares[:, 0])
+    assert X[:, 3].std() > 0
+    assert abs(solved(X, y, 1, 0.0).theta).max() < 10
+    X[:, 3] = 2**23 + (y ^ (rng.random(500) < 0.1))  # the last bit of a float32
+    assert solved(X, y, 1, 0.0).theta[0, 3] == pytest.approx(2 * np.log(9), abs=1)
+
+
+def test_repeated_features_share_their_weight():
+    X, y = noisy(200, 2, 2)
+    W = solved(np.c_[X, X[:, 0], np.full(200, 0.1)], y, 1, 0.0).theta[0]
+    assert [W[2], W[3]] == pytest.approx([W[0], 0], abs=1e-9)
+
+
+def test_rare_features_do_not_derail_the_blocks():
+    X, y = noisy(20_000, 100, 4)
+    rng = np.random.default_rng(0)
+    X[:, 50:] = 200 * (rng.random((20_000, 50)) < 3e-4)
+    found = solved(X, y, 4, 1e-4)
+    assert found.trouble is None
+    assert found.objectives[5] < 1.01 * found.objectives[-1]

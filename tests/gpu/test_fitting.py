@@ -10,12 +10,11 @@ from scipy import sparse
 import gradbook as gb
 from gradbook import solvers
 from gradbook.estimators import LogisticRegression, MLPClassifier, MLPRegressor
-from gradbook.solvers import curvature, minimizing
-from gradbook.solvers.conjugate import conjugate
+from gradbook.solvers import curvature, planning
 from problems import blobs
 
 X, y = blobs(120)
-w = np.random.default_rng(0).random(len(X))
+w = np.random.default_rng(0).random(len(X)) * (np.arange(len(X)) != 7)
 
 
 @pytest.mark.parametrize("guess", ["newton", "blocks", "diagonal"])
@@ -24,7 +23,8 @@ w = np.random.default_rng(0).random(len(X))
 )
 def test_solve(monkeypatch, guess, outputs, dtype, weights):
     plan = repeat((getattr(curvature, guess), 3))
-    monkeypatch.setattr(minimizing, "plan", lambda problem: plan)
+    monkeypatch.setattr(planning, "plan", lambda problem: plan)
+    monkeypatch.setattr(planning, "FREE", 0)
     monkeypatch.setattr(solvers, "ALWAYS_FLOAT64", 0)
     design = {"weight_decay": 0.05, "dtype": dtype}
     nets = [gb.Network([4, outputs], device=d, **design) for d in ("gpu", "cpu")]
@@ -43,8 +43,21 @@ def test_solve_warns_of_separable_data_on_the_gpu(cupy):
         gb.solve(net, cupy.asarray(X), cupy.asarray(X[:, 0] > 0))
 
 
+def treat_as_large(monkeypatch, **changes):
+    costs, changes = planning.costs, changes | {"newton": 1e13, "newton_is_free": False}
+    monkeypatch.setattr(planning, "costs", lambda p: costs(p)._replace(**changes))
+
+
+def test_a_sample_proves_an_optimum_with_no_penalty(monkeypatch):
+    treat_as_large(monkeypatch, sample_pays=True)
+    nets = [gb.Network([4, 3], device=d) for d in ("gpu", "cpu")]
+    found, expected = (gb.solve(net, X, y, sample_weight=w) for net in nets)
+    assert (found.method, found.trouble) == ("blocks", None)
+    assert found.objectives[-1] == pytest.approx(expected.objectives[-1], 1e-6)
+
+
 def test_conjugate_gradients_on_a_wild_value(monkeypatch):
-    monkeypatch.setattr(minimizing, "plan", lambda problem: repeat((conjugate, 1)))
+    treat_as_large(monkeypatch, newton_pays=False)
     wild = X.copy()
     wild[0, 0] = 999
     nets = [gb.Network([4, 3], weight_decay=0.05, device=d) for d in ("gpu", "cpu")]

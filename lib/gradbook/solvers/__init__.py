@@ -3,17 +3,23 @@
 import warnings
 from typing import Any
 
+import numpy as np
+
 from gradbook import inputs
-from gradbook.arrays import Array
+from gradbook.arrays import Array, to_host
 from gradbook.backends import devices, sweeps
 from gradbook.network import Network
-from gradbook.solvers.minimizing import Solution, minimize
+from gradbook.solvers.minimizing import EPS, Solution, minimize
 from gradbook.solvers.problem import Problem
 from gradbook.solvers.row_space import row_space
 
 __all__ = ["NotConvergedWarning", "Solution", "solve", "solve_arrays"]
 
 ALWAYS_FLOAT64 = 10**6  # entries, up to which it costs next to nothing
+TOO_COARSE = (
+    "The optimum was found, but its terms cancel too nearly for a {} network to hold "
+    "it. Centre X, or use float64."
+)
 
 
 class NotConvergedWarning(UserWarning):
@@ -31,26 +37,36 @@ def solve(
 ) -> Solution:
     """Set a network with no hidden layer to the minimizer of its objective.
 
-    There is no rate to choose, and the features need no scaling. It warns if it does
-    not converge, if a class never occurs, or if there is no weight decay and the data
-    is separable.
+    There is no rate to choose, and the features need no scaling. It warns unless it
+    can prove that it converged: so also if a class never occurs, or if there is no
+    weight decay and the data is separable.
 
     Args:
         sample_weight: How much each row counts. Only the ratios matter.
-        tol: Stop when the objective is judged to be within this fraction of its least.
-        max_iter: The most iterations. Each is about one pass over the data.
+        tol: Stop when the objective is proved to be within this fraction of its least.
+            A small problem is solved to rounding.
+        max_iter: The most iterations, and about the most passes over large data.
     """
     net.require_chain("solve")
     if len(net.sizes) != 2 or not net.classifies:
         raise ValueError("solve needs cross-entropy and no hidden layer; use train")
     X, y = net.checked_data(X, y)
-    X = X.astype(net.dtype, copy=False)
+    X = X.astype(np.result_type(X.dtype, net.dtype), copy=False)
     design = net.sizes[1], net.weight_decay, True
     solution = solve_arrays(X, y, sample_weight, *design, tol, max_iter, net.device)
     net.weights[0], net.biases[0] = solution.theta[:, :-1], solution.theta[:, -1]
+    if not solution.trouble and score_error(solution.theta, X, net.dtype) > 0.02:
+        solution.trouble = TOO_COARSE.format(net.dtype)
     if solution.trouble:
         warnings.warn(solution.trouble, NotConvergedWarning, stacklevel=2)
     return solution
+
+
+def score_error(theta: Array, X: Any, dtype: Any) -> float:
+    """About how far rounding to `dtype` would move a usual row's scores."""
+    rows = abs(X[:: X.shape[0] // 100 + 1])
+    terms = (rows if sweeps.is_sparse(X) else to_host(rows)) @ abs(theta[:, :-1]).T
+    return float(np.finfo(dtype).eps * np.median(terms + abs(theta[:, -1])))
 
 
 @devices.explaining_full_memory()
@@ -68,24 +84,28 @@ def solve_arrays(
     """The same for checked floats X, which may be sparse, and labels y from 0."""
     tol = inputs.non_negative(tol, "tol")
     max_iter = inputs.whole_number(max_iter, "max_iter", 1)
+    precision = float(np.finfo(X.dtype).eps)
     if X.size <= ALWAYS_FLOAT64:
         X = X.astype("float64", copy=False)
-    w = sample_weight
-    if w is not None:
-        w = devices.to_device(inputs.sample_weights(w, len(y), X.dtype), device)
     X = X.tocsr() if sweeps.is_sparse(X) else devices.to_device(X, device)
-    y = devices.to_device(y, device)
+    y, w = devices.to_device(y, device), sample_weight
+    if w is not None:
+        w = devices.to_device(inputs.sample_weights(w, len(y), "float64"), device)
+        if not w.all():
+            rows = devices.to_device(np.flatnonzero(to_host(w)), device)
+            X, y, w = X[rows], y[rows], w[rows]
+        w = (w / w.mean()).astype(X.dtype)
     if span := row_space(X, outputs, weight_decay, has_bias):
-        X = span.coordinates
+        X, precision = span.coordinates, EPS
     work = X.size * (10 if sweeps.is_sparse(X) else 1) * (device == "cpu")
     with sweeps.workers(work) as workers:
         design = outputs, weight_decay, has_bias
         problem = Problem(X, y, w, *design, workers)
         if not problem.has_room:
-            problem = Problem(X.astype("float64"), y, w, *design, workers)
+            problem = problem.in_float64()
         if not problem.has_room:
             raise ValueError("X holds values too large to square; scale it down")
-        solution = minimize(problem, tol, max_iter)
+        solution = minimize(problem, tol, max_iter, precision)
     if span:
         solution.theta = span.in_features(solution.theta)
     return solution

@@ -1,47 +1,49 @@
 """Newton's step without the Hessian, by conjugate gradients."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from gradbook.arrays import Array
-from gradbook.solvers import curvature
-from gradbook.solvers.curvature import Inverse
+from gradbook.solvers import curvature, duality, planning
 from gradbook.solvers.problem import Point, Problem
 
-MOST_BLOCK_ENTRIES = 10**7  # they are made afresh at every step
-MOST_PASSES = 250  # for one step
-RESIDUAL = 1e-3  # of the gradient's squared length, as the rough guess measures it
+MOST_PASSES = 500  # for one step
+ROUGHLY = 1e-3  # of the gradient's squared length, as the rough guess measures it
 
 
-def conjugate(problem: Problem, point: Point) -> Inverse:
-    """Solve with the whole Hessian, at a pass over the data for each product."""
-    P = problem.xp.vstack([curvature.probabilities(z) for z in point.scores])
-    small = problem.K * problem.d**2 <= MOST_BLOCK_ENTRIES
-    rough = (curvature.blocks if small else curvature.diagonal)(problem, point)
-    return lambda g: _solve(lambda v: problem.sweep(v, _bowl, P).gradient, g, rough)
+def conjugate(problem: Problem, point: Point, goal: float) -> Array:
+    """H⁻¹g: roughly if the step gains over `goal`, and else well enough for a proof."""
+    g, noise = point.gradient, duality.rounding(problem, point) / 2
+    best = np.zeros_like(g)
+    for best, residual, left in islice(_solutions(problem, point), MOST_PASSES):
+        if left <= ROUGHLY and np.vdot(g, best) > goal:
+            break
+        if duality.leftover(problem, residual, noise) < goal / 10:
+            break
+    return best
 
 
-def _bowl(z: Array, P: Array) -> tuple[Array, Array]:
-    """The loss's second-order term in a change z of the scores. Its gradient is Hv."""
-    mean = P * z if P.shape[1] == 1 else (P * z).sum(axis=1, keepdims=True)
-    delta = P * (z - mean)
-    return (z * delta).sum(axis=1) / 2, delta
+def _solutions(problem: Problem, point: Point) -> Iterator[tuple[Array, Array, float]]:
+    """Ever closer v to H⁻¹g, with g − Hv and its relative size, at a pass for each.
 
-
-def _solve(times_H: Callable[[Array], Array], g: Array, rough: Inverse) -> Array:
-    """About H⁻¹g. Each direction is searched exactly, and spoils no earlier one."""
-    v, residual, direction = np.zeros_like(g), g, rough(g)
-    first = size = np.vdot(g, direction)
-    for _ in range(MOST_PASSES):
+    Each direction is searched exactly, and spoils no earlier one.
+    """
+    times_H = curvature.hessian(problem, point)
+    blocks_pay = planning.costs(problem).blocks_pay
+    rough = (curvature.blocks if blocks_pay else curvature.diagonal)(problem, point)
+    residual = point.gradient
+    v, direction = np.zeros_like(residual), rough(residual)
+    first = size = float(np.vdot(residual, direction))
+    while size > 1e-32 * first:
         bent = times_H(direction)
         bend = np.vdot(direction, bent)
         if bend <= 0:  # flat, but for rounding
-            return v if v.any() else direction
+            yield v if v.any() else direction, residual, 0
+            return
         v, residual = v + size / bend * direction, residual - size / bend * bent
         fresh, before = rough(residual), size
-        size = np.vdot(residual, fresh)
-        if size <= RESIDUAL * first:
-            break
+        size = float(np.vdot(residual, fresh))
+        yield v, residual, size / first
         direction = fresh + size / before * direction
-    return v

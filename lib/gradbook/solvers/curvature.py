@@ -20,7 +20,8 @@ Inverse: TypeAlias = Callable[[Array], Array]
 
 ROWS_PER_FEATURE = 6  # in the sample that a block is estimated from
 FEWEST_ROWS = 2000
-UNSEEN = 0.01  # of a row: the curvature allowed to a feature that the sample missed
+UNSEEN = 0.01  # of a usual row: the curvature allowed to what the sample missed
+SPIKES = 5  # rows that it may have missed, of those where a rare feature is not 0
 
 
 def newton(problem: Problem, point: Point) -> Inverse:
@@ -33,10 +34,17 @@ def newton(problem: Problem, point: Point) -> Inverse:
         return summed_hessians(problem.centred(rows), probabilities(z), w)
 
     H = sum(problem.map(part, problem.chunks, point.scores), np.zeros(1)) / problem.N
+    for k in range(0, K * size, size):
+        H[k : k + size, k : k + size] += problem.penalty
     H.flat[:: len(H) + 1] += _ridge(problem, H.diagonal().reshape(K, size)).ravel()
-    if K > 1:  # moving every bias alike changes nothing: give that direction curvature
-        H[size - 1 :: size, size - 1 :: size] += H[-1, -1] / K
-    return uncentred(problem, lambda g: np.linalg.solve(H, g.ravel()).reshape(K, size))
+    s = H.diagonal() ** -0.5  # so that no feature's units sway the choice of pivots
+    H = s[:, None] * H * s
+
+    def solve(g: Array) -> Array:
+        g = g - g.mean(axis=0) if K > 1 else g  # any mean is only rounding
+        return (s * np.linalg.solve(H, s * g.ravel())).reshape(K, size)
+
+    return uncentred(problem, solve)
 
 
 def summed_hessians(A: Array, P: Array, w: Array | float = 1) -> Array:
@@ -51,6 +59,19 @@ def summed_hessians(A: Array, P: Array, w: Array | float = 1) -> Array:
     return H.reshape(K * size, K * size)
 
 
+def hessian(problem: Problem, point: Point) -> Callable[[Array], Array]:
+    """Multiply by the Hessian without forming it, at a pass over the data."""
+    P = all_probabilities(problem, point)
+    return lambda v: problem.sweep(v, _bowl, P).gradient
+
+
+def _bowl(z: Array, P: Array) -> tuple[Array, Array]:
+    """The loss's second-order term in a change z of the scores. Its gradient is Hv."""
+    mean = P * z if P.shape[1] == 1 else (P * z).sum(axis=1, keepdims=True)
+    delta = P * (z - mean)
+    return (z * delta).sum(axis=1) / 2, delta
+
+
 def blocks(problem: Problem, point: Point) -> Inverse:
     """A block Σ p(1 − p) a aᵀ for each class, from the rows where p(1 − p) matters."""
     from scipy.linalg import cho_solve
@@ -60,11 +81,17 @@ def blocks(problem: Problem, point: Point) -> Inverse:
         curvatures = curvatures[:1]  # at the start, every class has the same
     wanted, h = sample_size(problem), _diagonals(problem, curvatures)
 
+    square, wild = problem.moments[1], problem.wild
+    # About the square of a rare feature's values, and 0 for a bell-shaped one.
+    spikes = np.append(problem.fourth / np.maximum(square, 1e-300) - 3 * square, 0)
+    spikes[wild] = 0
+    missed = UNSEEN * h + SPIKES * curvatures.mean(axis=1)[:, None] * spikes.clip(0)
+
     def factor(k: int) -> Array:
         H = sampled_block(problem, curvatures[k], wanted, seed=k)
-        wild = problem.wild  # the sample may well have missed their wild values
-        H[wild, wild] = np.maximum(H[wild, wild], h[k, wild])
-        H.flat[:: len(H) + 1] += _ridge(problem, H.diagonal()) + UNSEEN * h[k] / wanted
+        H[wild, wild] = np.maximum(H[wild, wild], h[k, wild])  # likely missed
+        H += problem.penalty
+        H.flat[:: len(H) + 1] += _ridge(problem, H.diagonal()) + missed[k] / wanted
         return np.linalg.cholesky(H).T
 
     factors = list(problem.map(factor, range(len(curvatures))))
@@ -90,7 +117,7 @@ def sampled_block(problem: Problem, c: Array, wanted: int, seed: int) -> Array:
 
 def diagonal(problem: Problem, point: Point) -> Inverse:
     """Only each feature's scale, times each class's mean p(1 − p)."""
-    h = _diagonals(problem, _curvatures(problem, point))
+    h = _diagonals(problem, _curvatures(problem, point)) + problem.penalties
     h += _ridge(problem, h)
     return uncentred(problem, lambda g: g / h)
 
@@ -122,9 +149,14 @@ def probabilities(z: Array) -> Array:
     return sigmoid(z) if z.shape[1] == 1 else softmax(z)
 
 
+def all_probabilities(problem: Problem, point: Point) -> Array:
+    """Those of every row, in one array."""
+    return problem.xp.hstack([P.T for P in problem.map(probabilities, point.scores)]).T
+
+
 def _curvatures(problem: Problem, point: Point) -> Array:
     """w p (1 − p), with a row for each class and a column for each sample."""
-    p = np.hstack([to_host(p).T for p in problem.map(probabilities, point.scores)])
+    p = to_host(all_probabilities(problem, point)).T
     c = p * (1 - p) + np.finfo(p.dtype).eps ** 2
     return c if problem.w is None else c * to_host(problem.w)
 
@@ -141,10 +173,10 @@ def _diagonals(problem: Problem, curvatures: Array) -> Array:
 
 
 def _ridge(problem: Problem, h: Array) -> Array:
-    """What to add to the diagonal h: λ, and enough to outweigh rounding.
+    """What to add to the diagonal h, to outweigh rounding.
 
     Without that, a constant or a repeated feature would make the matrix singular.
     """
     eps, centre = np.finfo(problem.X.dtype).eps, np.append(problem.moments[0], 0)
-    ridge = problem.penalties + 100 * eps * h + eps**1.5 * centre**2 * h[..., -1:]
+    ridge = 100 * eps * h + eps**1.5 * centre**2 * h[..., -1:]
     return np.where(ridge > 0, ridge, 1.0)

@@ -32,6 +32,16 @@ def wild_features(X: Any, variance: Array, weight_decay: float) -> tuple[Array, 
     return wild, np.sort(sample[:, wild], axis=0)[len(sample) // 2]
 
 
+def row_sizes(X: Any, centre: Array, wild: Array) -> Array:
+    """How many times the usual size each row's wildest value is, and 1 at least."""
+    sizes = np.ones(X.shape[0])
+    for j in wild.tolist():
+        column = X[:, [j]].toarray() if sweeps.is_sparse(X) else to_host(X[:, j])
+        offsets = abs(column.ravel() - centre[j])
+        sizes = np.maximum(sizes, offsets / np.median(offsets[offsets > 0]))
+    return sizes
+
+
 @np.errstate(all="ignore")
 def _log_ratios(differences: Array, tiny: Array) -> Array:
     return np.log(np.where(differences == 0, 1, abs(differences) / tiny))

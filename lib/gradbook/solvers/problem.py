@@ -39,9 +39,11 @@ class Problem:
         self.X, self.y, self.w, self.xp = X, y, w, array_module(y)
         (self.N, self.d), self.K = X.shape, outputs
         self.weight_decay, self.has_bias = weight_decay, has_bias
-        self.map, threads = workers
+        self.passes = 0  # over the data, so far
+        self.map, threads = self.workers = workers
         self.chunks = [(rows, X[rows]) for rows in sweeps.chunks(X, outputs, threads)]
-        self.moments = centre, square = self._moments()
+        centre, square, self.fourth = self._moments()
+        self.moments = centre, square
         self.wild, usual = wild_features(X, square, weight_decay)
         centre[self.wild] = has_bias * usual  # their means are far from most rows
 
@@ -62,25 +64,35 @@ class Problem:
                 by_weight = sweeps.transpose_times(delta, X)
                 return z, J.sum(dtype="float64"), by_weight, delta.sum(axis=0)
 
+        self.passes += 1
         L, gradient, scores = 0.0, np.zeros_like(theta), []
         for z, J, by_weight, by_bias in self.map(sums, self.chunks):
             scores.append(z)
             L += float(J)
             gradient[:, :-1] += to_host(by_weight)
             gradient[:, -1] += self.has_bias * to_host(by_bias)
-        decayed = self.penalties * theta
+        decayed = self.decayed(theta)
         L = L / self.N + float(np.vdot(decayed, theta)) / 2
         return Point(theta, L, gradient / self.N + decayed, scores)
 
-    @cached_property
-    def counted(self) -> Array | slice:
-        """The rows that have any weight."""
-        return slice(None) if self.w is None else to_host(self.w) > 0
+    def decayed(self, theta: Array) -> Array:
+        """The penalty's gradient."""
+        return self.penalties * theta
 
-    def logits(self, point: Point) -> Array:
-        """Those rows' scores, on the host, with a column for each class even of two."""
-        z = np.vstack([to_host(z) for z in point.scores])[self.counted]
-        return np.vstack([0 * z.T, z.T]).T if self.K == 1 else z
+    def centred_gradient(self, g: Array) -> Array:
+        """What this gradient would be if the features were centred."""
+        return g - g[:, -1:] * np.append(self.moments[0], 0)
+
+    def in_float64(self) -> "Problem":
+        """The same problem, with a copy of X only if it has another type."""
+        X = self.X.astype("float64", copy=False)
+        design = self.K, self.weight_decay, self.has_bias
+        return Problem(X, self.y, self.w, *design, self.workers)
+
+    @cached_property
+    def penalty(self) -> Array:
+        """The penalty's Hessian, for one row of θ."""
+        return np.diag(self.penalties)
 
     @cached_property
     def penalties(self) -> Array:
@@ -94,32 +106,40 @@ class Problem:
         size = np.maximum(abs(centre), np.sqrt(square))
         swamped = (square > 0) & (np.sqrt(square) < 0.01 * size)
         blurred = limits.bits < 64 and (swamped.any() or len(self.wild) > 0)
-        return bool(size.max() < float(limits.max) ** 0.35 and not blurred)
+        return bool(size.max() < float(limits.max) ** 0.22 and not blurred)
 
     @np.errstate(over="ignore", invalid="ignore")  # `has_room` reports it
-    def _moments(self) -> tuple[Array, Array]:
-        """Each feature's centre (0 if there is no bias), and mean square about it."""
+    def _moments(self) -> tuple[Array, Array, Array]:
+        """Each feature's centre (0 with no bias), and its second and fourth moments."""
         if sweeps.is_sparse(self.X):
             columns, values = self.X.indices, self.X.data.astype("float64")
-            centre = self.has_bias * np.bincount(columns, values, self.d) / self.N
-            square = np.bincount(columns, values**2, self.d) / self.N
-            return centre, np.maximum(square - centre**2, 0)
+            mean, square, fourth = (
+                np.bincount(columns, powers, self.d) / self.N
+                for powers in (values, values**2, (values**2) ** 2)
+            )
+            centre = self.has_bias * mean
+            square, spike = np.maximum(square - centre**2, 0), square > 2 * centre**2
+            return centre, square, spike * fourth
         sample = self.X[:: self.N // 1000 + 1]
         centre = self.has_bias * to_host(sample.mean(axis=0, dtype="float64"))
         shift = self.xp.asarray(centre, self.X.dtype)
 
         @np.errstate(over="ignore")
-        def squares(chunk: tuple[slice, Any]) -> Array:
+        def powers(chunk: tuple[slice, Any]) -> Array:
             A = chunk[1] - shift
-            return to_host(self.xp.ones(len(A), A.dtype) @ self.xp.square(A, out=A))
+            ones = self.xp.ones(len(A), A.dtype)
+            return np.array(
+                [to_host(ones @ self.xp.square(A, out=A)) for _ in range(2)]
+            )
 
-        return centre, sum(self.map(squares, self.chunks), np.zeros(self.d)) / self.N
+        square, fourth = sum(self.map(powers, self.chunks), np.zeros(1)) / self.N
+        return centre, square, fourth
 
-    def centred(self, rows: Any) -> Array:
+    def centred(self, rows: Any, dtype: Any = None) -> Array:
         """These rows less the centre, dense, and a column of ones for the bias."""
         X = self.X[rows]
-        A = self.xp.empty((X.shape[0], self.d + 1), X.dtype)
-        centre = self.xp.asarray(self.moments[0], X.dtype)
+        A = self.xp.empty((X.shape[0], self.d + 1), dtype or X.dtype)
+        centre = self.xp.asarray(self.moments[0], A.dtype)
         X = X.toarray() if sweeps.is_sparse(X) else X
         self.xp.subtract(X, centre, out=A[:, :-1])
         A[:, -1] = self.has_bias

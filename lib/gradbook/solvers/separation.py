@@ -4,9 +4,12 @@ import numpy as np
 
 from gradbook.arrays import Array, to_host
 from gradbook.backends import sweeps
+from gradbook.solvers.curvature import Inverse, hessian
 from gradbook.solvers.problem import Point, Problem
 
-MOST_ENTRIES = 3 * 10**5  # in a linear program
+TIE = 1e-7  # of the widest gain: a lead that narrows by less has not moved
+FAINT = 1e-4  # so that what a step could barely feel counts as flat
+SETTLED = 36  # behind such a lead, a rival's probability is lost in rounding
 
 
 def absent_classes(problem: Problem) -> Array:
@@ -20,59 +23,58 @@ def all_correct(problem: Problem, point: Point) -> bool:
     return bool((_leads(problem, point) > 0).all())
 
 
-def separable(problem: Problem, point: Point, step: Array) -> bool:
-    """Decide for a small problem. For a large one, try the likely directions."""
-    if all_correct(problem, point) or _by_one_feature(problem):
-        return True
-    if problem.N * (problem.d + 1) * max(1, problem.K - 1) ** 2 <= MOST_ENTRIES:
-        return _by_any_direction(problem)
-    leads = _leads(problem, point)
-    for gains in (leads, _leads(problem, problem.at(step))):
-        widest = gains[leads < 50].max()  # a wild value's lead says nothing
-        # Such a value also makes much of a small step, unless it would halve a doubt.
-        enough = 0.7 if len(problem.wild) else 0.1
-        if widest > enough and gains.min() >= -1e-4 * min(widest, 10):
-            return True
-    return False
-
-
-def _by_one_feature(problem: Problem) -> bool:
+def by_one_feature(problem: Problem) -> bool:
     """Whether some feature's sign, where it has one, tells a class from the rest."""
     X = problem.X if sweeps.is_sparse(problem.X) else to_host(problem.X)
-    y, rows = _labels(problem), np.arange(problem.N)[problem.counted]
-    classes = (X[rows[y == k]] for k in range(max(2, problem.K)))
+    y = _labels(problem)
+    classes = (X[y == k] for k in range(max(2, problem.K)))
     signs = [((A > 0).sum(axis=0), (A < 0).sum(axis=0)) for A in classes]
     above, below = np.reshape(signs, (-1, 2, problem.d)).transpose(1, 0, 2)
     helped, hurt = above + below.sum(0) - below, below + above.sum(0) - above
     return bool(((helped == 0) != (hurt == 0)).any())
 
 
-def _by_any_direction(problem: Problem) -> bool:
-    """Widen the leads as far as can be, up to a sum of 1, while narrowing none."""
-    from scipy.linalg import orth
-    from scipy.optimize import linprog
+def by_step(problem: Problem, before: Point, after: Point, sizes: Array) -> bool:
+    """Whether a step went in such a direction, as Newton's steps come to if one exists.
 
-    A = to_host(problem.centred(slice(None)))[problem.counted].astype("float64")
-    # Scaling rows and mixing columns keeps the answer, and keeps it clear of rounding.
-    A /= np.ma.median(np.ma.masked_equal(abs(A), 0), axis=0).filled(1)
-    A /= np.maximum(abs(A).max(axis=1, keepdims=True), 1e-300)
-    A, y, onehot = orth(A, 1e-11), _labels(problem), np.eye(max(2, problem.K))
-    n, rival = np.nonzero(onehot[y] == 0)
-    signs = (onehot[y[n]] - onehot[rival])[:, 1:]
-    gains = (signs[:, :, None] * A[n, None, :]).reshape(len(n), -1)
-    if not gains.size:
+    A wild value makes much of any step, so each row's gain is divided by its size.
+    """
+    leads = _leads(problem, after)
+    gains = leads - _leads(problem, before)
+    if gains[leads < SETTLED].max(initial=0) < 0.1:
         return False
-    total, limits = gains.sum(axis=0), np.append(np.zeros(len(n)), 1)
-    found = linprog(-total, np.vstack([-gains, total]), limits, bounds=(None, None))
-    return bool(found.success and -found.fun > 0.5)
+    gains = (gains / sizes[:, None])[leads < SETTLED]
+    return bool(gains.min() >= -TIE * gains.max())
+
+
+def flat_part(problem: Problem, point: Point, solve: Inverse) -> Array:
+    """What `solve` cannot recover of a random direction: the part with no curvature."""
+    centre, square = problem.moments
+    u: Array = np.random.default_rng(0).normal(size=point.theta.shape)
+    u[:, :-1] /= np.where(square > 0, square**0.5, 1 + abs(centre))
+    u[:, -1] = problem.has_bias * u[:, -1] - u[:, :-1] @ centre
+    return u - solve(hessian(problem, point)(FAINT * u)) / FAINT
+
+
+def moves_a_lead(problem: Problem, direction: Array, sizes: Array) -> bool:
+    """If a flat direction does, only rows that are past all doubt can feel it."""
+    gains = _leads(problem, problem.at(direction)) / sizes[:, None]
+    return bool(abs(gains).max() > 0.01)
+
+
+def any_settled(problem: Problem, point: Point) -> bool:
+    """Whether some row is so sure that rounding could hide its pull."""
+    return bool(_leads(problem, point).max() > SETTLED / 2)
 
 
 def _labels(problem: Problem) -> Array:
-    return to_host(problem.y)[problem.counted].astype(int)
+    return to_host(problem.y).astype(int)
 
 
 def _leads(problem: Problem, point: Point) -> Array:
-    """How far each sample's class is ahead of each rival."""
-    z = problem.logits(point)
-    own = _labels(problem)[:, None] == np.arange(z.shape[1])
-    return (z[own][:, None] - z)[~own]
+    """How far each sample's class is ahead of each rival, a row for each sample."""
+    z = np.vstack([to_host(z) for z in point.scores])
+    if problem.K == 1:
+        return z * (2 * _labels(problem)[:, None] - 1)
+    own = _labels(problem)[:, None] == np.arange(problem.K)
+    return (z[own][:, None] - z)[~own].reshape(problem.N, -1)
