@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import gradbook as gb
+from gradbook import parallel
 from gradbook.backends import ranks
 
 N = 43
@@ -48,13 +49,21 @@ class Watched(gb.Network):
         return super().objective_at(theta, X, *rest)
 
 
+class NotedRecording(parallel.Recording):
+    """Notes its number of rows, since a tuned path refuses `Watched`."""
+
+    def __init__(self, objective, *rest):
+        super().__init__(objective, *rest)
+        objective.__self__.seen.append(len(self.batch[0]))
+
+
 def run_case(name, comm=None, device="cpu"):
     """With no `comm`, this is the plain run in one process that all must match."""
     make_optimizer, changes = CASES[name]
     call = {"X": X, "y": LABELS, "epochs": 2, "batch_size": 10, "seed": 3} | changes
     call["validation"] = X[:9], call["y"][:9]
     loss = "squared_error" if call["y"] is TARGETS else "cross_entropy"
-    net = Watched(
+    net = (gb.Network if call.get("tuned") else Watched)(
         [4, 5, 3], "tanh", loss, weight_decay=0.03, dtype="float64", device=device
     )
     net.seen = []
@@ -70,8 +79,8 @@ def run_case(name, comm=None, device="cpu"):
 
 
 def plain_call(comm, **changes):
-    call = {"net": gb.Network([4, 3]), "X": X, "y": LABELS, "optimizer": gb.SGD(0.1)}
-    return call | {"batch_size": 10, "comm": comm} | changes
+    call = {"net": gb.Network([4, 3]), "X": X, "y": LABELS, "batch_size": 10}
+    return call | {"optimizer": gb.SGD(lambda t: 0.1), "comm": comm} | changes
 
 
 def advanced(**counts):
@@ -92,7 +101,7 @@ DIFFERENCES = {
     "tuned": lambda: {"tuned": True},
     "sharded": lambda: {"sharded": True},
     "sample_weight": lambda: {"sample_weight": WEIGHTS},
-    "the weights after an epoch": lambda: {"optimizer": gb.SGD(gb.Cosine(0.1, 5))},
+    "the weights after an epoch": lambda: {"optimizer": gb.SGD(lambda t: 0.2)},
 }
 
 
@@ -181,4 +190,5 @@ def killed(comm, script):
 if __name__ == "__main__":
     from mpi4py import MPI
 
+    parallel.Recording = NotedRecording
     globals()[sys.argv[1]](MPI.COMM_WORLD, sys.argv[2])

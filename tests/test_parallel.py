@@ -75,9 +75,7 @@ def test_a_rank_works_on_its_share_of_each_batch_alone(seen_by, size):
         held = [[x for x in batch if x in shards[r]] for batch in batches]
         assert rank["SGD"]["seen"] == [share for share in dealt if share]
         assert rank["sharded"]["seen"] == [share for share in held if share]
-        # The tuned step is recorded once, and only short batches come here again.
-        recorded, *short = map(len, rank["tuned"]["seen"])
-        assert recorded == len(range(r, 8, size)) and len(short) <= 2
+        assert rank["tuned"]["seen"] == [len(range(r, 8, size))]  # recorded once
 
 
 @pytest.mark.parametrize("name", DIFFERENCES)

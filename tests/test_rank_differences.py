@@ -64,6 +64,11 @@ CASES = {
         "optimizer.lr = decaying(net)",
         "the settings after an epoch",
     ),
+    "a schedule's later part": (
+        "optimizer.lr = gb.Staircase(0.1, 100)",
+        "optimizer.lr.factor = 0.5",
+        "the optimizer",
+    ),
     "all run out": ("optimizer.lr = gb.Cosine(0.1, 2)", "", "run out"),
     "all run out later": ("optimizer.lr = lambda t: 0.1 * (t < 2)", "", "run out"),
 }
@@ -78,6 +83,10 @@ def job(comm, folder):
             gb.train(**call, comm=comm)
         except ValueError as error:
             seen[name] = [str(error), call["optimizer"].steps]
+    try:
+        gb.train(**new_call(Tempered), comm=comm.Split(comm.rank), tuned=True)
+    except ValueError as error:
+        seen["demanded"] = str(error)
     call = new_call(Tempered)
     call["X"] = call["X"].copy("CF"[comm.rank])  # the same numbers, stored differently
     gb.train(**call, comm=comm)
@@ -106,6 +115,7 @@ def test_ranks_run_a_subclass_as_one_plain_process_does(ranks):
     gb.train(**call, tuned=False)
     for seen in ranks:
         assert_allclose(seen["subclass"], call["net"].theta.flat, atol=1e-12)
+        assert "code of your own: Tempered.objective_at" in seen["demanded"]
 
 
 @pytest.mark.parametrize("order", "CF")

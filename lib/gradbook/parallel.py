@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from gradbook import eligibility, inputs
-from gradbook.adaptive import OPTIMIZERS
 from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import devices
 from gradbook.backends.ranks import Team
@@ -19,6 +18,7 @@ from gradbook.epochs import WORTH_RECORDING, AfterSteps, Runner, recorded_epoch
 from gradbook.network import Network
 from gradbook.optimizers import Optimizer
 from gradbook.parameters import Parameters
+from gradbook.schedules import is_plain
 
 CHECKSUM_BYTES = 2**22  # at a time, so that the data is never copied whole
 
@@ -67,16 +67,16 @@ def choose_shared_runner(
 ) -> Runner:
     """`run_shared_epoch` or an equal that is faster, and then a look for drift."""
     steady = not team.sharded and team.comm.size <= batch_size <= team.all_rows
-    possible = steady and net.device == "cpu" and type(optimizer) in OPTIMIZERS.values()
+    possible = steady and net.device == "cpu"
     if tuned not in (None, False) and not (tuned is True and possible):
         raise ValueError(
             f"tuned={tuned!r} cannot be used here: with comm, only True can, and it "
-            "needs the CPU, one of the library's optimizers, data that is not sharded, "
-            "and a batch_size between the numbers of ranks and of rows"
+            "needs the CPU, data that is not sharded, and a batch_size between the "
+            "numbers of ranks and of rows"
         )
     run: Runner = partial(run_shared_epoch, net, data, optimizer, batch_size, team)
     pays = team.all_rows >= WORTH_RECORDING * batch_size
-    if tuned or eligibility.take_tuned_path(net, optimizer, tuned, possible and pays):
+    if eligibility.take_tuned_path(net, optimizer, tuned, possible and pays):
         run = _recorded(net, data, optimizer, batch_size, team, run)
 
     def run_and_compare(order: Array, after_steps: AfterSteps) -> Array:
@@ -140,6 +140,8 @@ def describe_job(
 ) -> dict[str, object]:
     """What every rank must agree on, with checksums standing for the arrays."""
     settings = [_summary(getattr(optimizer, name)) for name in optimizer.setting_names]
+    # To ask a user's function for a rate would be a call that one process never makes.
+    rate = str(optimizer.lr) if is_plain(optimizer.lr) else "a function"
     public = {name: x for name, x in vars(net).items() if not name.startswith("_")}
     return {
         "the network": (
@@ -148,7 +150,7 @@ def describe_job(
             {name: _summary(x) for name, x in public.items() if name != "device"},
         ),
         "the device": net.device,
-        "the optimizer": (type(optimizer).__name__, settings, optimizer.rate()),
+        "the optimizer": (type(optimizer).__name__, settings, rate),
         "the optimizer's state": _checksum(optimizer.state_for(net.theta.flat)),
         "the steps taken": (optimizer.steps, optimizer.epochs),
         "the code": eligibility.users_code(net, optimizer),
