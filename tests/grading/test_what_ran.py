@@ -180,7 +180,7 @@ def test_every_file_is_accounted_for(mark_files):
         "helpers.py": "passed over: there is a ",
         "helpers-1.py": "used by the marked file",
         "a.pdf": "passed over: it is a PDF",
-        "util.py": "passed over: it is perha",
+        "util.py": "passed over: it is a hel",
     }
     undecided = mark_files({"a.ipynb": FULL, "b.ipynb": notebook(FIRST)})
     assert list(undecided.files.values()) == ["left for review"] * 2

@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from enum import StrEnum
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -159,14 +158,16 @@ def gradescope(
     out: Annotated[
         Path | None, typer.Option(help="By default, in FOLDER/private.")
     ] = None,
+    container_megabytes: Annotated[
+        int, typer.Option(min=768, help="The memory that you chose on Gradescope.")
+    ] = 768,
 ) -> None:
     """Write an autograder zip for Gradescope."""
-    from gradbook.grading.gradescope import write_zip
+    from gradbook.grading.gradescope import zipped
 
     out = out or folder / "private/autograder.zip"
-    with plain_errors(), TemporaryDirectory() as scratch:
-        write_zip(folder, draft := Path(scratch, "autograder.zip"))
-        write_output(out, draft.read_bytes())
+    with plain_errors():
+        write_output(out, zipped(folder, container_megabytes))
     typer.echo(
         f"Upload {out} as the autograder. It holds the key: keep it from students."
     )

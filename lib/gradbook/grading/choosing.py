@@ -73,7 +73,7 @@ def choose(files: list[File], assignment: Assignment) -> Choice:
         fates |= work.helpers
         fates[work.file] = "marked"
     passed = {
-        name: name_of(file)
+        name: file.name
         for file in sorted(documents, key=lambda file: fates.get(file) == "marked")
         for name in stubs
         for text in (documents[file].outputs, documents[file].prose)
@@ -81,10 +81,6 @@ def choose(files: list[File], assignment: Assignment) -> Choice:
     }
     otherwise = "passed over: another file uses it" if work else "left for review"
     return Choice(work, doubt, _fates(files, fates, otherwise), passed)
-
-
-def name_of(file: File) -> str:
-    return "/".join(file.parts)
 
 
 def defines(text: str, name: str) -> bool:
@@ -112,16 +108,14 @@ def _latest(
         (w for w in works if w.file in latest), key=lambda w: not w.document.outputs
     )
     if any(copy.answers != chosen.answers for copy in copies):
-        names = " and ".join(name_of(work.file) for work in [chosen, *copies])
+        names = " and ".join(work.file.name for work in [chosen, *copies])
         return None, f"{names} are different files, with no way to tell the later"
     fates |= {copy.file: "passed over: it has the same answers" for copy in copies}
     return chosen, ""
 
 
 def _fates(files: list[File], known: dict[File, str], otherwise: str) -> dict[str, str]:
-    return {
-        name_of(file): known.get(file, otherwise) for file in files if file.parts[-1]
-    }
+    return {file.name: known.get(file, otherwise) for file in files if file.parts[-1]}
 
 
 def _unreadable(file: File, error: Exception) -> File:
@@ -156,7 +150,9 @@ def _work_in(
     if made_for and not set(stubs) <= set(made_for):
         problem = "another assignment's notebook"
     elif not (answers or any(defines(text, name) for name in stubs)):
-        problem = "perhaps another assignment's: it has none of this one's functions"
+        problem = (
+            "a helper or another assignment's: it has none of this one's functions"
+        )
     else:
         return Work(file, document, notebook, parser.faults, helpers, answers)
     return File(file.parts, problem=problem, harmless=True)

@@ -21,14 +21,11 @@ from gradbook.grading.submissions import Submission
 from gradbook.grading.unpacking import File, Unpacker
 
 LEFT_OUT = {"_book", "chapters", "checks", "plots", "publishing"}
-CONTAINER, DEFAULT_CONTAINER = (
-    "container-megabytes",
-    768,
-)  # a file, and Gradescope's own
+CONTAINER = "container-megabytes"  # the file that says how much memory there is
 GRADER_MEGABYTES = 250
 
 
-def zipped(folder: Path, container: int = DEFAULT_CONTAINER) -> bytes:
+def zipped(folder: Path, container: int) -> bytes:
     """The zip carries the grader, so it needs no copy of gradbook from anywhere."""
     questions = read_assignment(folder).questions
     files = {path.as_posix(): folder / path for path in (SETTINGS, KEY)}
@@ -49,10 +46,6 @@ def zipped(folder: Path, container: int = DEFAULT_CONTAINER) -> bytes:
             info.external_attr = 0o100755 << 16  # an executable file
             archive.writestr(info, text, zipfile.ZIP_DEFLATED)
     return contents.getvalue()
-
-
-def write_zip(folder: Path, out: Path) -> None:
-    write_atomically(out, zipped(folder))
 
 
 def autograde(root: Path) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from gradbook.exercises.judging import NOT_ATTEMPTED, WRONG, Verdict
 from gradbook.grading import trial
 from gradbook.grading.assignment import Assignment, Question
-from gradbook.grading.choosing import Work, choose, defines, name_of
+from gradbook.grading.choosing import Work, choose, defines
 from gradbook.grading.readings import Reading
 from gradbook.grading.sandbox import Launch, Sandbox
 from gradbook.grading.statements import as_written
@@ -48,7 +48,7 @@ def mark(submission: Submission, assignment: Assignment, launch: Launch) -> Mark
     work, doubt, fates, passed = choose(submission.files, assignment)
     if not work:
         return Marks(doubts=[doubt], files=fates)
-    marks = Marks(name_of(work.file), files=fates)
+    marks = Marks(work.file.name, files=fates)
     with Sandbox(launch) as sandbox:
         for question in assignment.questions:
             name, search = question.name, Search(question, sandbox)
@@ -134,7 +134,7 @@ def _doubted(verdict: Verdict, work: Work, passed_in: str | None) -> Verdict:
     if lack and lack[0] not in work.document.outputs:  # else the student lacked it too
         doubt = f"it needs what is not here: {lack[0]}"
     elif passed_in:
-        where = "" if passed_in == name_of(work.file) else f" in {passed_in}"
+        where = "" if passed_in == work.file.name else f" in {passed_in}"
         doubt = f"a saved check{where} says right, but the code handed in does not pass"
     else:
         return verdict
