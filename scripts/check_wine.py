@@ -18,8 +18,6 @@ __declspec(dllexport) int ProcessPrng(void *bytes, unsigned long long count) {
     return SystemFunction036(bytes, count);
 }
 """
-# It lacks this call too, and shutil can do without.
-NO_COPY_FILE = "import _winapi; del _winapi.CopyFile2"
 
 
 def windows_python(folder: Path) -> Path:
@@ -30,8 +28,12 @@ def windows_python(folder: Path) -> Path:
         run("micromamba", *create, CONDA_OVERRIDE_WIN="10")
         (source := library.with_suffix(".c")).write_text(RANDOM_BYTES)
         run("x86_64-w64-mingw32-gcc", "-shared", "-o", library, source, "-ladvapi32")
-    (folder / "Lib/sitecustomize.py").write_text(NO_COPY_FILE)
-    (folder / "DLLs/_wmi.pyd").unlink(missing_ok=True)  # it crashes, and is optional
+    # Two more things that Wine 8 lacks, and that Python can do without.
+    (folder / "DLLs/_wmi.pyd").unlink(missing_ok=True)
+    source = folder / "Lib/shutil.py"
+    text = source.read_bytes().replace(b'hasattr(_winapi, "CopyFile2")', b"False")
+    source.unlink()  # it is a hard link into micromamba's cache
+    source.write_bytes(text)
     return folder / "python.exe"
 
 

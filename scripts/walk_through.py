@@ -48,7 +48,6 @@ kernelspec: {display_name: Python 3, language: python, name: python3}
 # One → two
 
 ```{literalinclude} ../lib/gradbook/activations.py
-:pyobject: softmax
 ```
 
 $$
@@ -126,7 +125,7 @@ def as_a_student(copy: Copy) -> None:
     right = copy.python("the solutions", IN_A_KERNEL, "hw1/solution/hw1.ipynb")
     student = [IN_A_KERNEL, "hw1/student/hw1.ipynb", ENDLESS]
     wrong = copy.python("the handout, and a loop", *student, expect="endless loop")
-    passed = ascii("✓")[1:-1]
+    passed = ": right."
     assert right.count(passed) == len(right.splitlines()) > 0, right
     assert passed not in wrong, wrong
 
@@ -162,7 +161,8 @@ def as_an_author(copy: Copy) -> None:
     emptied(copy.project / "_build")
     for _ in range(2):
         copy.task("build", "--out", "site", "--slides", expect="The book is at")
-    assert "✓" in (copy.work / "site/book/one.html").read_text("utf-8")
+    for file in ("book/one.html", "slides/one.html", "notebooks/one.ipynb"):
+        assert "One → two" in (copy.work / "site" / file).read_text("utf-8")
 
 
 def main() -> None:

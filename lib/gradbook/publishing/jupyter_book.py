@@ -1,10 +1,12 @@
 """A strict `jupyter-book build` that ends on a failure's cause, not a traceback."""
 
 import sys
+import warnings
 
 from jupyter_book.cli.main import main
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "Proactor event loop")  # harmless, on Windows
     try:
         main(["build", sys.argv[1], "--warningiserror", "--nitpick", "--keep-going"])
     except RuntimeError as error:
