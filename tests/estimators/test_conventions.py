@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import linear_model, neural_network
 from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
@@ -63,3 +64,16 @@ def test_labels_come_back_as_they_were(kind, names):
     predicted = kind(max_iter=60).fit(X, y).predict(X)
     assert predicted.dtype == y.dtype
     assert (predicted == y).mean() > 0.75
+
+
+@pytest.mark.parametrize("kind", [LogisticRegression, MLPClassifier, MLPRegressor])
+def test_every_parameter_of_scikit_learns_is_taken(kind):
+    module = linear_model if kind is LogisticRegression else neural_network
+    X, y = blobs(100)
+    model = kind(**getattr(module, kind.__name__)(random_state=0).get_params())
+    assert model.fit(X, y).score(X, y) > 0.5
+
+
+def test_a_loss_that_is_not_offered_is_named():
+    with pytest.raises(ValueError, match="loss must be"):
+        MLPRegressor(loss="poisson").fit(*blobs())

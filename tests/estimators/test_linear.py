@@ -6,6 +6,7 @@ import scipy.sparse
 from sklearn import datasets, linear_model
 from sklearn.exceptions import ConvergenceWarning
 
+import gradbook as gb
 from gradbook.estimators import LogisticRegression
 from problems import blobs
 
@@ -75,8 +76,55 @@ def test_no_optimum_is_a_warning_that_says_why():
         ({"max_iter": 0}, "max_iter must be"),
         ({"device": "cuda"}, "device must be"),
         ({"class_weight": {0: -1}}, "negative"),
+        ({"penalty": "l1"}, "penalty='l1'"),
+        ({"l1_ratio": 0.5}, "l1_ratio=0.5"),
+        ({"solver": "adam"}, "solver must be"),
+        ({"solver": "liblinear"}, "liblinear"),
+        ({"multi_class": "ovr"}, "multi_class"),
     ],
 )
 def test_a_bad_parameter_is_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         LogisticRegression(**options).fit(*blobs())
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_matrix])
+@pytest.mark.parametrize("options", [{}, {"intercept_scaling": 0.1}, {"dual": True}])
+def test_liblinear_penalizes_the_bias(form, options):
+    X, y = blobs(100)
+    options = options | {"solver": "liblinear", "tol": 1e-9, "max_iter": 10**5}
+    ours, theirs = (
+        kind(**options).fit(form(X), y > 0)
+        for kind in (LogisticRegression, linear_model.LogisticRegression)
+    )
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-5)
+    np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-5)
+
+
+def test_the_other_ways_to_state_the_objective():
+    X, y = blobs(200)
+    y = (y > 0).astype(int)
+    none, infinite = LogisticRegression(None, C=5), LogisticRegression(C=np.inf)
+    np.testing.assert_array_equal(none.fit(X, y).coef_, infinite.fit(X, y).coef_)
+    two_rows = gb.Network([4, 2], weight_decay=1 / 200, dtype="float64")
+    gb.solve(two_rows, X, y)
+    found = LogisticRegression(multi_class="multinomial").fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(found, two_rows.probabilities(X))
+
+
+def test_assigned_coefficients_are_used():
+    X, y = blobs()
+    model = LogisticRegression().fit(X, y)
+    model.coef_, model.intercept_ = np.zeros((3, 4)), np.log([1, 2, 5])
+    np.testing.assert_allclose(model.predict_proba(X[:1]), [[1 / 8, 2 / 8, 5 / 8]])
+
+
+def test_float32_coefficients_are_kept_only_if_they_will_do():
+    day = np.random.default_rng(0).integers(8, size=(300, 1))
+    y = day[:, 0] + np.random.default_rng(1).logistic(size=300) > 4
+    near, far = (np.float32(day + start) for start in (0, 2**23))
+    plain, offset = (LogisticRegression().fit(X, y) for X in (near, far))
+    assert plain.coef_.dtype == "float32"
+    np.testing.assert_allclose(
+        offset.predict_proba(far), plain.predict_proba(near), atol=1e-5
+    )

@@ -1,13 +1,18 @@
 """What the network estimators add to the library."""
 
+import warnings
+
 import numpy as np
 import pytest
-from sklearn import datasets
-from sklearn.exceptions import ConvergenceWarning
+from sklearn import datasets, neural_network
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.metrics import recall_score
+from sklearn.preprocessing import scale
 
 import gradbook as gb
 from gradbook.estimators import MLPClassifier, MLPRegressor
-from gradbook.estimators.stopping import train_until_stalled
+from gradbook.estimators.splitting import held_out
+from gradbook.estimators.stopping import best_length, train_until_stalled
 from problems import blobs
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -47,7 +52,8 @@ def test_coefs_are_for_the_data_as_given():
 def test_held_out_rows_are_never_trained_on():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(200, 100)), rng.integers(2, size=200)
-    model = MLPClassifier(random_state=0).fit(X, y)
+    assert min(MLPClassifier(random_state=0).fit(X, y).validation_loss_curve_) > 0.6
+    model = MLPClassifier(random_state=0, early_stopping=True).fit(X, y)
     assert min(model.loss_curve_) < 0.2 < 0.6 < min(model.validation_loss_curve_)
     memorizer = MLPClassifier(random_state=0, early_stopping=False).fit(X, y)
     assert memorizer.score(X, y) == 1 > model.score(X, y)
@@ -115,9 +121,9 @@ def test_weights_move_the_answer_to_the_weighted_mean():
 @pytest.mark.parametrize(
     "options",
     [
-        {"solver": "lbfgs"},
+        {"solver": "newton"},
         {"activation": "swish"},
-        {"learning_rate": "invscaling"},
+        {"learning_rate": "optimal"},
         {"early_stopping": "yes"},
         {"validation_fraction": 1},
         {"alpha": -1},
@@ -128,3 +134,144 @@ def test_weights_move_the_answer_to_the_weighted_mean():
 def test_a_bad_parameter_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         MLPClassifier(**options).fit(*blobs(100))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_defaults_outlast_the_first_plateau(seed):
+    x = np.random.default_rng(seed).uniform(0, 6 * np.pi, (1000, 1))
+    y = np.sin(x[:, 0])
+    assert MLPRegressor(random_state=seed).fit(x, y).score(x, y) > 0.6
+
+
+def rare_positives(rng, rows):
+    y = (np.arange(rows) % 100 == 0).astype(int)
+    return rng.normal(size=(rows, 10)) + y[:, None], y
+
+
+def noisy_line(rng, rows):
+    X = rng.normal(size=(rows, 15))
+    return X, scale(X[:, 0] + rng.normal(size=rows))
+
+
+@pytest.mark.parametrize(
+    ("kind", "draw", "rows"),
+    [(MLPClassifier, rare_positives, 900), (MLPRegressor, noisy_line, 150)],
+)
+def test_the_defaults_are_no_worse_than_scikit_learns(kind, draw, rows):
+    scores = np.zeros(2)
+    for seed in range(3):
+        X, y = draw(np.random.default_rng(seed), rows + 10_000)
+        for k, maker in enumerate([kind, getattr(neural_network, kind.__name__)]):
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                model = maker(random_state=seed).fit(X[:rows], y[:rows])
+            if kind is MLPClassifier:
+                scores[k] += recall_score(y[rows:], model.predict(X[rows:]))
+            else:
+                scores[k] += model.score(X[rows:], y[rows:])
+    assert scores[0] >= scores[1] > 0
+
+
+@pytest.mark.parametrize("copies", [1, 5, 30])
+def test_exclusive_or_is_learned(copies):
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * copies, [0, 1, 1, 0] * copies
+    assert MLPClassifier(random_state=0).fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize(
+    ("lowest_at", "luck", "expected"), [(3, 0, 3), (30, 0, 30), (3, 9, 10), (30, 9, 10)]
+)
+def test_the_usual_length_yields_only_to_a_clearly_better(lowest_at, luck, expected):
+    signs = np.resize([1, -1], 100)
+    losses = (abs(t - lowest_at) * (1 + 9 * luck * signs) for t in range(1, 99))
+    assert best_length(losses.__next__, np.ones(100), 10, 98, 10, 0) == expected
+
+
+@pytest.mark.parametrize("rows", [10, 23, 101])
+def test_folds_share_no_row_and_hold_out_no_class_whole(rows):
+    y = np.r_[np.arange(rows - 2) % 2, 2, 3]
+    masks = np.array(held_out(y, 0.2, 5, seed=0))
+    assert masks.sum(axis=0).max() == 1 and masks.sum() == rows - 4
+    assert all(set(y[~mask]) == {0, 1, 2, 3} for mask in masks)
+
+
+@pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_change_of_scaling_leaves_the_function_alone(kind, seed):
+    rng = np.random.default_rng(seed)
+
+    def batch(rows):
+        X = rng.normal(size=(rows, 4)) * 10 ** rng.uniform(-2, 2, 4) + rng.normal(
+            size=4
+        )
+        X[:, rng.integers(4)] = rng.integers(2)
+        y = rng.integers(3, size=rows)
+        return X, y if kind is MLPClassifier else X[:, :2] * 10 ** rng.uniform(-2, 2)
+
+    first = {"classes": [0, 1, 2]} if kind is MLPClassifier else {}
+    model = kind((6,) * (seed % 3), random_state=0)
+    model.partial_fit(*batch(1 + 10 * (seed % 2)), **first).partial_fit(*batch(5))
+    X = batch(20)[0]
+    before = model.network_.logits(X)
+    model.set_params(learning_rate_init=0).partial_fit(*batch(30))
+    np.testing.assert_allclose(model.network_.logits(X), before, 1e-9, 1e-9)
+
+
+def test_partial_fit_on_one_class_does_not_undo_a_fit():
+    X, y = datasets.load_iris(return_X_y=True)
+    model = MLPClassifier(random_state=0).fit(X, y)
+    assert model.partial_fit(X[100:], y[100:]).score(X, y) >= 0.97
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_rounding_noise_is_a_constant_column(dtype):
+    shares = np.random.default_rng(0).dirichlet([1, 1, 1], 300).astype("float32")
+    X = np.c_[shares, shares.sum(axis=1)].astype(dtype)
+    model = MLPRegressor(random_state=0, tol=0.01).fit(X, shares[:, 0])
+    assert X[:, 3].std() > 0 and not model.coefs_[0][3].any()
+    assert model.score(X, shares[:, 0]) > 0.95
+
+
+def test_float32_far_from_0_loses_nothing_more():
+    day = np.random.default_rng(0).integers(4, size=(100, 1))
+    X, y = (2**23 + day).astype("float32"), 1e9 + day[:, 0]
+    assert MLPRegressor(random_state=0, tol=0.01).fit(X, y).score(X, y) > 0.98
+
+
+def test_assigned_weights_are_used_and_trained_on():
+    X, y = blobs()
+    model, other = (
+        MLPClassifier(5, random_state=seed).partial_fit(X + seed, y, classes=[0, 1, 2])
+        for seed in (0, 1)
+    )
+    model.coefs_, model.intercepts_ = other.coefs_, list(other.intercepts_)
+    np.testing.assert_array_equal(model.predict_proba(X), other.predict_proba(X))
+    model.coefs_[1] = np.zeros((5, 3))
+    model.intercepts_[1][:] = np.log([1, 2, 5])
+    model.set_params(learning_rate_init=0).partial_fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X[:1]), [[1 / 8, 2 / 8, 5 / 8]])
+    with pytest.raises(ValueError, match="shapes"):
+        model.coefs_ = [W.T for W in model.coefs_]
+    with pytest.raises(NotFittedError):
+        MLPClassifier().coefs_ = other.coefs_
+
+
+def test_lbfgs_reaches_the_optimum_of_scikit_learns_objective():
+    X, y = blobs(100)
+    X, options = scale(X), {"solver": "lbfgs", "alpha": 3.0, "tol": 1e-8}
+    ours = MLPClassifier((), **options).fit(X, y)
+    theirs = neural_network.MLPClassifier((), **options).fit(X, y)
+    np.testing.assert_allclose(
+        ours.predict_proba(X), theirs.predict_proba(X), atol=1e-3
+    )
+    with pytest.warns(ConvergenceWarning):
+        MLPClassifier(solver="lbfgs", max_fun=2).fit(X, y)
+    assert not hasattr(ours, "partial_fit")
+
+
+def test_invscaling_divides_the_rate_by_a_power_of_the_rows_seen():
+    X, y = blobs(24)
+    options = {"solver": "sgd", "momentum": 0, "alpha": 0, "learning_rate_init": 1e-6}
+    model = MLPClassifier(learning_rate="invscaling", power_t=0.5, **options)
+    biases = [model.partial_fit(X, y, [0, 1, 2]).intercepts_[1] for _ in range(3)]
+    second, third = np.diff(biases, axis=0)
+    np.testing.assert_allclose(third / second, 5 / 7, rtol=1e-3)

@@ -1,42 +1,29 @@
-"""What the two network estimators share: their parameters, and how they train."""
+"""What the two network estimators share: their parameters, and their fitted state."""
 
 import copy
-import math
 import warnings
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from gradbook import inputs
 from gradbook.adaptive import Adam
 from gradbook.arrays import Array, to_host
-from gradbook.backends.devices import to_device
-from gradbook.estimators.scaling import Scaling, in_own_units
-from gradbook.estimators.stopping import train_until_stalled
+from gradbook.backends import devices
+from gradbook.estimators.scaling import Scaling, in_own_units, in_standard_units
+from gradbook.estimators.splitting import merged
+from gradbook.estimators.stopping import FEW
+from gradbook.estimators.training import Rows, Run, Trainer
 from gradbook.network import Network
 from gradbook.optimizers import Momentum, Nesterov, Optimizer
-from gradbook.training import train
+from gradbook.parameters import Layers
 
-ENOUGH_TO_SPARE, FEWEST_HELD = 80, 20  # rows, when early_stopping is "auto"
 FLOAT32_FROM = 10**6  # entries; in standard units, float32 is plenty
-PATIENT_STEPS = 30  # in fewer, a stall may be only the momentum's swing
-
-
-@dataclass
-class Run:
-    """All that a later call needs, to go on training."""
-
-    net: Network  # in standard units
-    optimizer: Optimizer
-    seed: int
-    inputs: Scaling = field(default_factory=Scaling)
-    outputs: Scaling = field(default_factory=Scaling)
-    loss: list[float] = field(default_factory=list)
-    validation_loss: list[float] = field(default_factory=list)
 
 
 @dataclass(repr=False, eq=False)
@@ -48,19 +35,22 @@ class NetworkEstimator(BaseEstimator):  # type: ignore[misc]
     Args:
         hidden_layer_sizes: The width of each hidden layer.
         activation: Any of `Network`'s, or "logistic" for the sigmoid.
-        solver: "adam", with `beta_1`, `beta_2` and `epsilon`, or "sgd", with
-            `momentum` and `nesterovs_momentum`.
-        alpha: The weight decay times the batch size, as in scikit-learn.
+        solver: "adam", with `beta_1`, `beta_2` and `epsilon`; "sgd", with `momentum`
+            and `nesterovs_momentum`; or "lbfgs", with `max_fun`, which uses all the
+            rows at every step and never stops early.
+        alpha: The weight decay times the batch size, as in scikit-learn. "auto" is a
+            weight decay of 0.5 over the number of rows, or over 40 if that is more.
         batch_size: "auto" is 200, or all the rows if there are fewer.
-        learning_rate: "adaptive" goes back to the best epoch and divides the rate by
-            5 at the first two stalls, and stops at the third. "constant" stops at
-            the first.
+        learning_rate: "adaptive" divides the rate by 5 twice towards the end, and
+            "constant" does not. With "sgd", "invscaling" divides the first rate by the
+            number of rows trained on, to the power `power_t`.
         learning_rate_init: The first rate.
         max_iter: The most epochs, after which it warns.
-        early_stopping: Whether to watch the loss on `validation_fraction` of the
-            rows, held out, or the training loss. "auto" holds out 20 at least, and
-            none if there are under 80.
-        n_iter_no_change: A stall is so many epochs, and 30 steps at least, in which
+        early_stopping: True watches the loss on `validation_fraction` of the rows,
+            held out, and False the training loss. "auto" is False under 10 rows, and
+            True from 10,000. In between, cross-validation chooses the number of
+            epochs, and then every row is trained on.
+        n_iter_no_change: A stall is so many epochs, and 100 steps at least, in which
             that loss does not fall by `tol`. The best epoch's weights are kept.
         class_weight: For the classifier, a weight for each label, or "balanced".
         warm_start: Whether `fit` goes on from the last fit.
@@ -68,8 +58,6 @@ class NetworkEstimator(BaseEstimator):  # type: ignore[misc]
 
     Attributes:
         network_: The trained `Network`, for data in its own units.
-        coefs_: Its weights, each of shape (units in, units out).
-        intercepts_: Its biases.
         loss_curve_: Each epoch's training loss, in standard units.
         validation_loss_curve_: The same on the held-out rows, if there were any.
         n_iter_: The number of epochs.
@@ -79,10 +67,11 @@ class NetworkEstimator(BaseEstimator):  # type: ignore[misc]
     activation: str = "relu"
     _: KW_ONLY
     solver: str = "adam"
-    alpha: float = 1e-4
+    alpha: float | str = "auto"
     batch_size: int | str = "auto"
     learning_rate: str = "adaptive"
     learning_rate_init: float = 0.003
+    power_t: float = 0.5
     max_iter: int = 2000
     shuffle: bool = True
     random_state: Any = None
@@ -97,130 +86,108 @@ class NetworkEstimator(BaseEstimator):  # type: ignore[misc]
     beta_2: float = 0.999
     epsilon: float = 1e-8
     n_iter_no_change: int = 5
+    max_fun: int = 15000
     class_weight: dict[Any, float] | str | None = None
     device: str = "cpu"
+
+    @property
+    def coefs_(self) -> Layers:
+        """The weights of `network_`, as (units in, units out). They can be assigned."""
+        check_is_fitted(self, "network_")
+        return Layers([W.T for W in self.network_.weights])
+
+    @coefs_.setter
+    def coefs_(self, values: list[Array]) -> None:
+        self.coefs_[:] = values
+
+    @property
+    def intercepts_(self) -> Layers:
+        """The biases of `network_`. They can be assigned."""
+        check_is_fitted(self, "network_")
+        return self.network_.biases
+
+    @intercepts_.setter
+    def intercepts_(self, values: list[Array]) -> None:
+        self.intercepts_[:] = values
 
     def _learn(
         self, X: Array, y: Array, w: Any, outputs: int, goes_on: bool, whole: bool
     ) -> None:
-        """Work on a copy, so that an error leaves the last fit as it was."""
+        """Work on copies, so that an error leaves the last fit as it was."""
         if w is not None and not w.all():
             X, y, w = X[w > 0], y[w > 0], w[w > 0]
-        run: Run = copy.deepcopy(self._run) if goes_on else self._start(X, outputs)
-        run.net = run.net.copy(self.device)
-        if not (goes_on and whole):
-            run.inputs.see(X, w)
-            if not is_classifier(self):
-                run.outputs.see(y, w)
-        if whole:
-            self._train_to_the_end(run, X, y, w)
+        if whole and self.early_stopping == "auto" and len(X) < FEW:
+            X, y, w = merged(X, y, w)  # a repeat is no test of its twin
+        run = self._continued_run(whole) if goes_on else self._new_run()
+        run.inputs.see(X, w)
+        if not is_classifier(self):
+            run.outputs.see(y, w)
+        if goes_on:  # `network_` is the model, whatever the scaling has become
+            net = in_standard_units(self.network_, run.inputs, run.outputs)
         else:
-            self._epoch(run, *self._prepared(run, X, y, w, np.arange(len(X))))
-        run.net = run.net.copy("cpu")
+            net = self._new_network(run, outputs)
+        dtype = "float32" if X.size >= FLOAT32_FROM else X.dtype.name
+        net = net.converted(devices.chosen(self.device), dtype)
+        run.optimizer.state = {
+            k: a.astype(dtype) for k, a in run.optimizer.state.items()
+        }
+        trainer = Trainer(self, net, run, Rows(X, y, w))
+        if not whole:
+            trainer.one_epoch()
+        elif not trainer.to_the_end():
+            message = f"The loss was still falling at max_iter={self.max_iter}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         run.optimizer.state = {k: to_host(a) for k, a in run.optimizer.state.items()}
 
         self._run: Run = run
-        self.network_ = in_own_units(run.net, run.inputs, run.outputs, X.dtype.name)
-        self.coefs_ = [W.T for W in self.network_.weights]
-        self.intercepts_ = list(self.network_.biases)
+        self.network_: Network = in_own_units(
+            net, run.inputs, run.outputs, X.dtype.name
+        )
         self.loss_curve_, self.validation_loss_curve_ = run.loss, run.validation_loss
-        self.loss_, self.n_iter_ = run.loss[-1], len(run.loss)
+        self.loss_, self.best_loss_ = run.loss[-1], min(run.loss)
+        self.n_iter_ = len(run.loss)
+        self.n_layers_, self.n_outputs_ = len(net.sizes), outputs
 
-    def _start(self, X: Array, outputs: int) -> Run:
+    def _new_run(self) -> Run:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        return Run(self._optimizer(), self.learning_rate_init, seed)
+
+    def _continued_run(self, whole: bool) -> Run:
+        """The last one, with any change to the optimizer's parameters."""
+        run, new = copy.deepcopy(self._run), self._optimizer()
+        old, new.epochs = run.optimizer, run.optimizer.epochs
+        if type(new) is type(old):
+            new.state, new.steps = old.state, old.steps
+        if self.learning_rate_init == run.first_rate:
+            new.lr = old.lr
+        run.optimizer, run.first_rate = new, self.learning_rate_init
+        if whole:
+            run.inputs, run.outputs = Scaling(), Scaling()
+        return run
+
+    def _new_network(self, run: Run, outputs: int) -> Network:
+        varies, hidden = run.inputs.varies, np.atleast_1d(self.hidden_layer_sizes)
         net = Network(
-            [X.shape[1], *np.atleast_1d(self.hidden_layer_sizes), outputs],
+            [len(varies), *hidden, outputs],
             "sigmoid" if self.activation == "logistic" else self.activation,
             "cross_entropy" if is_classifier(self) else "squared_error",
-            dtype="float32" if X.size >= FLOAT32_FROM else X.dtype,
-            seed=seed,
+            init="xavier",
+            dtype="float64",
+            seed=run.seed,
         )
-        net.weights[-1] *= 0.1  # a random start then leaves little to unlearn
-        return Run(net, self._optimizer(), seed)
+        # A constant says nothing, but after a single row the units must still differ.
+        used = varies if varies.any() else run.inputs.centre != 0
+        reach = np.linalg.norm(net.weights[0], axis=1)
+        net.weights[0] *= used
+        if len(hidden):  # spread the units' bends over the data, not all at its centre
+            net.biases[0] = np.random.default_rng([run.seed, 1]).uniform(-reach, reach)
+        if not is_classifier(self):
+            net.weights[-1] *= run.outputs.varies[:, None]
+        return net
 
     def _optimizer(self) -> Optimizer:
         lr = inputs.non_negative(self.learning_rate_init, "learning_rate_init")
-        if inputs.choice(self.solver, {"adam": True, "sgd": False}, "solver"):
+        inputs.choice(self.solver, dict.fromkeys(["adam", "sgd", "lbfgs"]), "solver")
+        if self.solver == "adam":
             return Adam(lr, self.beta_1, self.beta_2, self.epsilon)
         return (Nesterov if self.nesterovs_momentum else Momentum)(lr, self.momentum)
-
-    def _train_to_the_end(self, run: Run, X: Array, y: Array, w: Any) -> None:
-        kept, held = self._split(y, run.seed)
-        data = self._prepared(run, X, y, w, kept)
-        X_held, y_held, w_held = self._prepared(run, X, y, w, held)
-
-        def run_epoch() -> float:
-            self._epoch(run, *data)
-            if len(held):
-                J, _ = run.net.loss_function()(run.net.last_sums(X_held), y_held)
-                weights = None if w is None else to_host(w_held)
-                run.validation_loss.append(float(np.average(to_host(J), 0, weights)))
-            watched = run.validation_loss if len(held) else run.loss
-            if self.verbose:
-                print(f"epoch {len(run.loss)}: watched loss {watched[-1]:.5f}")
-            return watched[-1]
-
-        steps = math.ceil(len(kept) / self._batch_size(len(kept)))
-        patience = inputs.whole_number(self.n_iter_no_change, "n_iter_no_change", 1)
-        kinds = {"adaptive": 2, "constant": 0}
-        run.optimizer.lr = self._optimizer().lr
-        if not train_until_stalled(
-            run.net,
-            run.optimizer,
-            run_epoch,
-            inputs.whole_number(self.max_iter, "max_iter", 1),
-            max(patience, math.ceil(PATIENT_STEPS / steps)),
-            inputs.non_negative(self.tol, "tol"),
-            cuts=inputs.choice(self.learning_rate, kinds, "learning_rate"),
-        ):
-            message = f"The loss was still falling at max_iter={self.max_iter}."
-            warnings.warn(message, ConvergenceWarning, stacklevel=5)
-
-    def _split(self, y: Array, seed: int) -> tuple[Array, Array]:
-        """The rows to train on and to hold out. No class is held out whole."""
-        if self.early_stopping not in (True, False, "auto"):
-            raise ValueError("early_stopping must be True, False or 'auto'")
-        few = self.early_stopping == "auto" and len(y) < ENOUGH_TO_SPARE
-        if few or not self.early_stopping:
-            return np.arange(len(y)), np.arange(0)
-        fraction = inputs.below_one(self.validation_fraction, "validation_fraction")
-        if self.early_stopping == "auto":
-            fraction = max(fraction, FEWEST_HELD / len(y))
-        order = np.random.default_rng(seed).permutation(len(y))
-        spare = np.ones(len(y), bool)
-        if is_classifier(self):
-            order = order[np.argsort(y[order], kind="stable")]
-            spare[1:] = np.diff(y[order]) == 0
-        held = spare & (np.diff(np.floor(fraction * np.arange(len(y))), prepend=0) > 0)
-        if not held.any() and self.early_stopping != "auto":
-            raise ValueError(
-                f"validation_fraction of {len(y)} rows leaves none to watch"
-            )
-        return np.sort(order[~held]), np.sort(order[held])
-
-    def _prepared(self, run: Run, X: Array, y: Array, w: Any, rows: Array) -> list[Any]:
-        """These rows in standard units, on the network's device."""
-        dtype, device = run.net.dtype, run.net.device
-        y = y[rows] if is_classifier(self) else run.outputs.apply(y, rows, dtype)
-        X = run.inputs.apply(X, rows, dtype)
-        return [to_device(X, device), to_device(y, device), w if w is None else w[rows]]
-
-    def _batch_size(self, rows: int) -> int:
-        size = 200 if self.batch_size == "auto" else self.batch_size
-        return min(rows, inputs.whole_number(size, "batch_size", 1))
-
-    def _epoch(self, run: Run, X: Array, y: Array, w: Array | None) -> None:
-        size = self._batch_size(len(X))
-        counts_for = size * (1 if w is None else float(w.mean()))
-        run.net.weight_decay = inputs.non_negative(self.alpha, "alpha") / counts_for
-        run.loss += train(
-            run.net,
-            X,
-            y,
-            run.optimizer,
-            batch_size=size,
-            seed=run.seed,
-            shuffle=self.shuffle,
-            sample_weight=w,
-            progress=False,
-        ).loss

@@ -1,27 +1,37 @@
 """Networks with hidden layers, for classes and for numbers."""
 
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gradbook import inputs
 from gradbook.arrays import Array
 from gradbook.estimators import labels
 from gradbook.estimators.fitting import NetworkEstimator
 from gradbook.estimators.labels import FLOATS, FromLogits
 
 
+def _takes_batches(estimator: NetworkEstimator) -> bool:
+    if estimator.solver == "lbfgs":
+        raise AttributeError("partial_fit needs solver='adam' or 'sgd', not 'lbfgs'")
+    return True
+
+
 class MLPClassifier(FromLogits, ClassifierMixin, NetworkEstimator):  # type: ignore[misc]
     """A network trained on cross-entropy. `NetworkEstimator` lists the parameters."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train until the loss stalls."""
+        """Train to the end."""
         goes_on = self.warm_start and hasattr(self, "network_")
         X, y = validate_data(self, X, y, dtype=FLOATS, reset=not goes_on)
         classes = self.classes_ if goes_on else labels.encode(y)[0]
         return self._classify(X, y, sample_weight, classes, goes_on, whole=True)
 
+    @available_if(_takes_batches)  # type: ignore[untyped-decorator]
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
     ) -> Self:
@@ -51,14 +61,18 @@ class MLPClassifier(FromLogits, ClassifierMixin, NetworkEstimator):  # type: ign
         return self.network_.last_sums(validate_data(self, X, reset=False))
 
 
+@dataclass(repr=False, eq=False)
 class MLPRegressor(RegressorMixin, NetworkEstimator):  # type: ignore[misc]
     """A network trained on squared error. `NetworkEstimator` lists the parameters."""
 
+    loss: str = field(default="squared_error", kw_only=True)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train until the loss stalls. y may have a column for each target."""
+        """Train to the end. y may have a column for each target."""
         goes_on = self.warm_start and hasattr(self, "network_")
         return self._regress(X, y, sample_weight, goes_on, whole=True)
 
+    @available_if(_takes_batches)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one epoch on these rows."""
         return self._regress(X, y, sample_weight, hasattr(self, "network_"), False)
@@ -70,6 +84,7 @@ class MLPRegressor(RegressorMixin, NetworkEstimator):  # type: ignore[misc]
         return z[:, 0] if z.shape[1] == 1 else z
 
     def _regress(self, X: Any, y: Any, w: Any, goes_on: bool, whole: bool) -> Self:
+        inputs.choice(self.loss, {"squared_error": None}, "loss")
         if self.class_weight is not None:
             raise ValueError("class_weight is for MLPClassifier; use sample_weight")
         options = {"multi_output": True, "y_numeric": True, "reset": not goes_on}

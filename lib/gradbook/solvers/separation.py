@@ -50,7 +50,7 @@ def by_step(problem: Problem, before: Point, after: Point, sizes: Array) -> bool
 def flat_part(problem: Problem, point: Point, solve: Inverse) -> Array:
     """What `solve` cannot recover of a random direction: the part with no curvature."""
     centre, square = problem.moments
-    u: Array = np.random.default_rng(0).normal(size=point.theta.shape)
+    u = np.random.default_rng(0).standard_normal((problem.K, problem.d + 1))
     u[:, :-1] /= np.where(square > 0, square**0.5, 1 + abs(centre))
     u[:, -1] = problem.has_bias * u[:, -1] - u[:, :-1] @ centre
     return u - solve(hessian(problem, point)(FAINT * u)) / FAINT
