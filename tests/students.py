@@ -114,7 +114,6 @@ class Cell:
     source: str
     count: int | None = None
     outputs: list = field(default_factory=list)
-    ran_before: frozenset = frozenset()  # all that the kernel had run, at its last run
 
     @property
     def shows_right(self):
@@ -123,7 +122,7 @@ class Cell:
 
 class Student:
     def __init__(self, kernel, handout, seed):
-        self.kernel, self.rng, self.ran = kernel, random.Random(seed), set()
+        self.kernel, self.rng = kernel, random.Random(seed)
         code = [c for c in json.loads(handout)["cells"] if c["cell_type"] == "code"]
         self.setup, *self.cells = (Cell("".join(cell["source"])) for cell in code)
         self.answer = self.rng.choice(ANSWERS)
@@ -206,7 +205,6 @@ class Student:
 
     def restart(self):
         self.kernel.restart()
-        self.ran = set()
         self.run(self.setup)
 
     def run_all(self):
@@ -218,18 +216,16 @@ class Student:
 
     def run(self, cell):
         cell.count, cell.outputs = self.kernel.run(cell.source)
-        cell.ran_before = frozenset(self.ran)
-        self.ran.add(cell.source)
 
     @property
     def shown_right(self):
         return any(cell.shows_right for cell in self.cells)
 
     @property
-    def kept_what_passed(self):
-        """Whether the right version of each part that passed is still in the file."""
+    def has_right_parts(self):
+        """Whether the right version of each part of the answer is in the file."""
         present = {cell.source for cell in self.cells}
-        return self.shown_right and all(s.right in present for s in self.snippets())
+        return all(s.right in present for s in self.snippets())
 
     def saved(self, change=lambda source: source):
         cells = [

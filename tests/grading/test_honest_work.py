@@ -5,7 +5,16 @@ import json
 import jupytext
 import pytest
 
-from homework import FIRST, FULL, ONLY_FIRST, SECOND, first, notebook
+from homework import (
+    FIRST,
+    FULL,
+    ONLY_FIRST,
+    SECOND,
+    first,
+    notebook,
+    write_files,
+    write_zip,
+)
 
 STUB = first(
     '"""p has shape (N,). Return the updated probabilities, shape (N,)."""',
@@ -245,3 +254,58 @@ def test_what_needs_review_says_why(mark_files, files, cause):
     status = mark_files(files).status
     assert status.startswith("needs review")
     assert cause in status
+
+
+WRONG = first("return p")
+COLAB = "# Commented out IPython magic to ensure Python compatibility.\n"
+SCRIPTS = {
+    "counts": f"# In[3]:\n{FIRST}\n# In[2]:\n{WRONG}\n# In[4]:\n{CHECK}\n# In[ ]:\n",
+    "a bare stub below": f"{FIRST}\n{first('raise NotImplementedError')}\n",
+    "an indented cell": f"# %%\n  one = 1\n# %%\n{USES_ONE}\n",
+    "TeX in a text cell": f'{FIRST}\n"""$\\xi$ was:\n{WRONG}\n"""\n',
+    "a timed line": f"{COLAB}# %time one = 1\n{USES_ONE}\n",
+    "a timed cell": f"{COLAB}# %%time\n# one = 1\n# \n\n{USES_ONE}\n",
+    "pylab": f"%pylab inline\none = cos(0)\n{USES_ONE}\n",
+}
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_exported_scripts(mark_files, name):
+    marks = mark_files({"hw.py": f"{SCRIPTS[name]}\n!pip install x\n{SECOND}"})
+    assert outcome(marks) == ALL_RIGHT
+    assert "weighted" not in marks.answers["after_evidence"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["%run mine.py", STUB], "not here: mine.py"),
+        (["from mine import *", STUB], "not here: mine.py"),
+        ([FIRST, WRONG, CHECK], "another choice of its cells has a right answer"),
+    ],
+)
+def test_what_may_have_passed_unsaved_goes_to_a_person(mark_cells, cells, cause):
+    marks = mark_cells(*cells, SECOND)
+    assert cause in marks.status
+    assert [verdict.status for verdict in marks.verdicts] == ["needs review", "right"]
+
+
+def test_a_zip_from_a_mac_keeps_its_names(mark_class, tmp_path):
+    path = write_zip(tmp_path / "class.zip", {"s-ee.ipynb": FULL, "t.ipynb": FULL})
+    path.write_bytes(path.read_bytes().replace(b"s-ee", "s-é".encode()))  # with no flag
+    assert list(mark_class(path)) == ["s-é", "t"]
+
+
+def test_a_side_file_does_not_displace_the_work(mark_class, tmp_path):
+    files = {"a_11_900_hw.ipynb": FULL, "a_11_901_scratch.py": WRONG}
+    files |= {"b_12_902_hw.ipynb": FULL, "b_12_903_hw-1.ipynb": ONLY_FIRST}
+    side_file, resubmission = mark_class(write_files(tmp_path, files)).values()
+    assert "a_11_900_hw.ipynb, which was not marked, has a right" in side_file.status
+    assert outcome(resubmission) == ("graded", [True, False])
+
+
+@pytest.mark.parametrize("name", ["{}.ipynb", "{}/hw.ipynb"])
+def test_a_folder_of_several_people_is_not_one_student(mark_class, tmp_path, name):
+    files = {f"late/{name.format(who)}": FULL for who in ("ab", "cd")} | {"e.py": FIRST}
+    marks = mark_class(write_files(tmp_path, files))
+    assert "may be different people's" in marks["late"].status

@@ -22,7 +22,7 @@ A, B = NAMES  # worth 1 and 2 points
 def mark_by_letters(submissions, *_):
     """A file that starts "rw" is right and then wrong. "?" needs review."""
     outcomes = {}
-    for student, files, _ in submissions:
+    for student, files, *_ in submissions:
         file = next(file for file in files if file.path)
         words = {"r": "right", "w": "wrong", "?": "needs review"}
         letters = file.path.read_text()[:2]
@@ -78,10 +78,10 @@ class Course:
         settings = self.root / "hw/private/settings.toml"
         replace_once(settings, f"points = {old}\n", f"points = {new}\n")
 
-    def fill(self, status=0):
+    def fill(self, *options, status=0):
         rows = "".join(f"s{k},{100 + k},\n" for k in range(9))
         (book := self.root / "book.csv").write_text(f"Student,ID,HW (1)\n{rows}")
-        output = self.command("fill", self.results, book, status=status)
+        output = self.command("fill", self.results, book, *options, status=status)
         if status:
             return output
         upload = csv.reader((self.results / "upload.csv").read_text().splitlines()[1:])
@@ -154,6 +154,31 @@ def test_nonsense_is_refused_and_nothing_changes(course, student, cells, message
     assert message in course.grade(status=1)
     assert message in course.fill(status=1)
     assert (course.results / "grades.csv").read_bytes() == before
+
+
+def test_a_row_added_for_one_member_overrules_only_theirs(course):
+    course.grade(**{"Red": "rr"})
+    course.edit("s4", status="graded", score="0.5")
+    (groups := course.root / "groups.csv").write_text("student,group\ns3,Red\ns4,Red")
+    filled = course.fill("--groups", groups)
+    assert (filled["s3"], filled["s4"]) == (3, 0.5)
+    course.edit("Red", status="left out")
+    assert "s3" not in course.fill("--groups", groups)
+
+
+def test_an_edit_that_was_uploaded_outlasts_the_file(course):
+    course.edit("s1", score="1.5")
+    course.fill()
+    (course.results / "grades.csv").unlink()
+    assert "run `fill` again" in course.grade()
+    assert course.row("s1")[:2] == ("graded", "1.5")
+
+
+def test_a_penalty_can_follow_an_edited_cell(course):
+    course.edit("s1", **{B: "2"})
+    course.grade()
+    course.edit("s1", score="2.5")
+    assert course.fill()["s1"] == 2.5
 
 
 def test_a_column_may_be_deleted_but_not_renamed(course):

@@ -201,7 +201,7 @@ def test_a_pause_does_not_count_as_waiting():
 NEWER = [
     'd = {"n": 1}\none = int(f"{d["n"]}")',
     "def same[T: (int, list[int])](x: T) -> T:\n    return x\none = same(1)",
-    "type Row[T] = list[T]\none = 1",
+    "type Row[T] = list[T]; one = 1",
     "try:\n    int('')\nexcept ValueError, TypeError:\n    one = 1",
     "def get() -> NotDefinedYet:\n    return 1\none = get()",
     'if True:\n    %time one = len(f"{"\\n".join(["a"])}")',
@@ -215,16 +215,22 @@ def test_a_newer_pythons_syntax_earns_its_mark(mark_cells, cell):
     assert cell in marks.answers["after_evidence"]
 
 
-def test_what_this_python_lacks_goes_to_a_person(mark_files):
-    cells = json.loads(notebook("import math", first("return math.from_the_future(p)")))
-    assert (
-        "needs what is not here" in mark_files({"hw.ipynb": json.dumps(cells)}).status
-    )
-    complaint = (
-        "It raised AttributeError: module 'math' has no attribute 'from_the_future'"
-    )
-    cells["cells"][1]["outputs"] = [{"output_type": "stream", "text": [complaint]}]
-    assert mark_files({"hw.ipynb": json.dumps(cells)}).status == "graded"
+@pytest.mark.parametrize(
+    "call", ["math.from_the_future(p)", "math.exp(p[:1])", "np.ravel(p, new=1)"]
+)
+def test_what_another_version_may_allow_goes_to_a_person(mark_files, call):
+    saved = json.loads(notebook("import math", first(f"return {call}")))
+    assert "another version" in mark_files({"hw.ipynb": json.dumps(saved)}).status
+    saved["cells"][1]["outputs"] = [{"text": ["after_evidence: wrong. It raised"]}]
+    assert mark_files({"hw.ipynb": json.dumps(saved)}).status == "graded"
+
+
+def test_an_old_numpys_check_refuses_what_a_new_one_would(other_python, folder):
+    setup = json.loads((folder / "student/hw.ipynb").read_bytes())["cells"][1]["source"]
+    answer = first("float(p[:1])", RIGHT)
+    program = f"{''.join(setup)}\n{answer}\ncheck(after_evidence)"
+    result = run(other_python("3.9"), "-c", program)
+    assert "wrong. It raised DeprecationWarning: Conversion" in result.stdout
 
 
 def random_f_string(rng, depth=0):

@@ -37,12 +37,12 @@ def test_random_students(students, mark_files):
             verdict,
             [(c.count, c.source, c.shows_right) for c in student.cells],
         )
-        if student.kept_what_passed:
+        if student.shown_right and student.has_right_parts:
             assert verdict, story
         elif student.shown_right:
             assert verdict or verdict.status == REVIEW, story
-        else:
-            assert verdict.status != REVIEW, story
+        elif not student.has_right_parts:
+            assert verdict.status in ("wrong", "not attempted"), story
         if verdict:
             quoted = marks.answers[ANSWER]
             assert all(snippet.right in quoted for snippet in student.snippets()), story
@@ -50,7 +50,7 @@ def test_random_students(students, mark_files):
         outcomes.append((student.shown_right, verdict.status))
     assert outcomes.count((True, "right")) > len(students) / 2
     assert outcomes.count((False, "wrong")) > len(students) / 20
-    assert outcomes.count((True, REVIEW)) < len(students) / 10
+    assert [status for _, status in outcomes].count(REVIEW) < len(students) / 10
 
 
 def test_saved_passes_earn_nothing_without_the_code(students, mark_files):

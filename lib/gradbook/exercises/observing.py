@@ -26,11 +26,16 @@ class Notepad(io.StringIO):
 
 
 def observe(
-    answer: Callable[..., Any], inputs: list[Any], several: bool
+    answer: Callable[..., Any], inputs: list[Any], several: bool, strict: bool = False
 ) -> list[Observation]:
-    """One observation for each list of encoded arguments."""
+    """One observation for each list of encoded arguments.
+
+    `strict` makes an older NumPy refuse an array for a number, as NumPy 2.4 does.
+    """
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
+        if strict:
+            warnings.filterwarnings("error", "Conversion of an array with ndim > 0")
         return [_observe_call(answer, encoded, several) for encoded in inputs]
 
 

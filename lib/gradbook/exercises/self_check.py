@@ -44,7 +44,7 @@ def try_answer(answer: Callable[..., Any], sheet: Sheet) -> Verdict:
         return refusal(sheet, calls)
     try:
         with time_limit(CHECK_SECONDS):
-            seen = observe(answer, sheet["inputs"], sheet["several"])
+            seen = observe(answer, sheet["inputs"], sheet["several"], strict=True)
     except OutOfTime:
         message = (
             "It was still running on small inputs when time ran out. An endless loop?"

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gradbook.grading.assignment import Assignment
@@ -10,7 +11,7 @@ from gradbook.grading.parsing import Parser
 from gradbook.grading.readings import Notebook
 from gradbook.grading.setup_cell import MARKER
 from gradbook.grading.stand_ins import STAND_INS
-from gradbook.grading.submissions import is_later
+from gradbook.grading.submissions import is_later, own_name
 from gradbook.grading.unpacking import File
 
 MAX_FILES = 50
@@ -27,6 +28,7 @@ class Work(NamedTuple):
     faults: list[tuple[str, str]]
     helpers: dict[File, str]  # the files that it runs or imports, with their fates
     answers: dict[str, list[str]]  # the likeliest reading of each that was attempted
+    absent: list[str]  # the files that it takes names from, and that are not here
 
 
 class Choice(NamedTuple):
@@ -36,6 +38,7 @@ class Choice(NamedTuple):
     doubt: str
     fates: dict[str, str]
     passed: dict[str, str]  # each exercise that a saved check calls right, and where
+    rivals: Sequence[Work] = ()  # not marked, and no earlier copy of the marked file
 
 
 def choose(files: list[File], assignment: Assignment) -> Choice:
@@ -64,10 +67,10 @@ def choose(files: list[File], assignment: Assignment) -> Choice:
         else:
             unread[file] = found
     helpers = {file for work in works for file in work.helpers}
-    works = [work for work in works if work.file not in helpers] or works
+    mains = [work for work in works if work.file not in helpers] or works
     fates = {file: f"passed over: it is {f.problem}" for file, f in unread.items()}
     work, doubt = _latest(
-        works, [f for file, f in unread.items() if file not in helpers], fates
+        mains, [f for file, f in unread.items() if file not in helpers], fates
     )
     if work:
         fates |= work.helpers
@@ -80,7 +83,8 @@ def choose(files: list[File], assignment: Assignment) -> Choice:
         if re.search(rf"\b{name}: right\.", text)
     }
     otherwise = "passed over: another file uses it" if work else "left for review"
-    return Choice(work, doubt, _fates(files, fates, otherwise), passed)
+    rivals = [w for w in works if work and own_name(w.file) != own_name(work.file)]
+    return Choice(work, doubt, _fates(files, fates, otherwise), passed, rivals)
 
 
 def defines(text: str, name: str) -> bool:
@@ -154,7 +158,9 @@ def _work_in(
             "a helper or another assignment's: it has none of this one's functions"
         )
     else:
-        return Work(file, document, notebook, parser.faults, helpers, answers)
+        return Work(
+            file, document, notebook, parser.faults, helpers, answers, parser.absent
+        )
     return File(file.parts, problem=problem, harmless=True)
 
 

@@ -16,6 +16,7 @@ from gradbook.grading import (
     workers,
 )
 from gradbook.grading.assignment import Assignment, read_assignment
+from gradbook.grading.gradebook import UPLOAD
 from gradbook.grading.marking import mark
 from gradbook.grading.records import Record, Row, Scheme, Version
 from gradbook.grading.results import PROGRESS, Results, is_unversioned, open_results
@@ -81,6 +82,8 @@ def grade(
         old = ["report.html", "feedback/*.html", "upload.csv"]
         notes += unversioned.set_aside(out, old)
     results.save()
+    if (out / UPLOAD).exists():
+        notes.append(f"{out / UPLOAD} is from before this: run `fill` again.")
     report, left_alone = reports.write_pages(results)
     rows = {name: record.row(scheme) for name, record in results.records.items()}
     troubles = {name: why for name, why in outcomes.items() if isinstance(why, str)}

@@ -9,6 +9,12 @@ from typing import Any, NamedTuple
 MAX_CODE = 2_000_000  # characters, in all the cells
 # A chapter's copy folds the book's own solutions into its text.
 FOLD = re.compile(r"<details><summary>(?:(?!</?details>).)*</details>", re.DOTALL)
+# How Jupyter, VS Code, jupytext and Colab write cells and magics into a script.
+CELL_START = re.compile(r"^# (?:In\[(\d{0,9}) ?\]:|%%(?!\w)).*\n", re.MULTILINE)
+COMMENTED_MAGIC = re.compile(r"^([ \t]*)# (?= *%(run|time|pylab)\b)", re.MULTILINE)
+COMMENTED_CELL = re.compile(
+    r"^# Commented out IPython.*\n# %%(?:time|capture)\b.*\n((?:#.*\n)*)", re.MULTILINE
+)
 
 
 class Cell(NamedTuple):
@@ -37,7 +43,7 @@ def read_document(path: Path, name: str) -> Document:
         raise ValueError("a PDF file, not a notebook")
     try:
         if ending == ".py":
-            document = Document([Cell(decode_source(contents))])
+            document = _of_script(decode_source(contents))
         elif ending == ".md":
             import jupytext  # slow to import
 
@@ -51,6 +57,13 @@ def read_document(path: Path, name: str) -> Document:
     if len(document.code) > MAX_CODE:
         raise ValueError(f"more code than the limit of {MAX_CODE:,} characters")
     return document
+
+
+def _of_script(text: str) -> Document:
+    text = COMMENTED_CELL.sub(lambda cell: re.sub("(?m)^# ?", "", cell[1]), text)
+    first, *rest = CELL_START.split(COMMENTED_MAGIC.sub(r"\1", text))
+    pairs = zip(["", *rest[::2]], [first, *rest[1::2]], strict=True)
+    return Document([Cell(source, int(n) if n else None) for n, source in pairs])
 
 
 def _of_cells(cells: list[dict[str, Any]]) -> Document:

@@ -170,7 +170,7 @@ def enter(changes: Cells, record: Record, scheme: Scheme) -> None:
         for version in record.versions[:-1]:
             if marked(version, scheme) == record.edited(scheme):
                 edit.contents = version.contents
-    _check(record, scheme)
+    _check(record, scheme, bool(changes.keys() & scheme.points.keys()))
 
 
 def status_from(text: str) -> str:
@@ -190,7 +190,7 @@ def figure(name: str, text: str, most: float | None = None) -> float | None:
     return value
 
 
-def _check(record: Record, scheme: Scheme) -> None:
+def _check(record: Record, scheme: Scheme, has_new_cells: bool) -> None:
     edit, cells = record.edit, record.edited(scheme).cells
     for name, value in edit.cells.items():
         figure(name, number(value), scheme.points[name])
@@ -199,13 +199,14 @@ def _check(record: Record, scheme: Scheme) -> None:
     if edit.status == GRADED and edit.score is None and added is None:
         raise ValueError(f"it is {GRADED}, but has no score")
     unmarked = sum(scheme.points[name] for name in cells if cells[name] is None)
-    if edit.cells and edit.score is not None:
+    if has_new_cells and edit.cells and edit.score is not None:
         gap = edit.score - (added or 0)
         if not -CLOSE < gap < unmarked + CLOSE:
             raise ValueError(
                 f"score is {number(edit.score)}, but with the edit to "
                 f"{', '.join(edit.cells)} the exercises add up to {number(added)}: "
-                "make them agree, or clear the score"
+                "make them agree, or clear the score. A penalty can be entered again "
+                "after the next `grade`"
             )
 
 

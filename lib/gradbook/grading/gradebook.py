@@ -28,6 +28,7 @@ class Mark(NamedTuple):
     kind: str
     score: float | None
     out_of: float
+    by_hand: bool = False  # a person added the row, so it overrules any submission
 
 
 def fill(
@@ -49,7 +50,7 @@ def fill(
         question = f"no graded student is in {path}: is it the right class?"
         raise ValueError("\n".join([question, *notes[:10]]))
     filled = 0
-    for key, (_, _, score, most) in chosen.items():
+    for key, (_, _, score, most, _) in chosen.items():
         scaled = (score or 0) * (out_of / most if out_of and most else 1)
         filled += _put(book, key, round(scaled, 2), replace, notes)
     if out_of and any(mark.out_of != out_of for mark in chosen.values()):
@@ -79,11 +80,13 @@ def _current(grades: Path) -> tuple[list[Mark], list[str]]:
     elif grades.name == GRADES:
         from gradbook.grading import reports
 
+        results.keep_edits()
         notes += reports.write_pages(results)[1]
     for student, record in results.records.items():
         row = record.row(results.scheme)
         score = row.score if row.kind == GRADED else None
-        marks.append(Mark(student, row.kind, score, results.scheme.max_score))
+        most = results.scheme.max_score
+        marks.append(Mark(student, row.kind, score, most, not record.versions))
         if record.trouble and row.kind == GRADED:
             notes.append(f"An earlier result, as the last marking failed: {student}")
     return marks, notes
@@ -109,7 +112,9 @@ def _choose(
     marks: list[Mark], roll: Roll, notes: list[str]
 ) -> tuple[dict[str, Mark], set[str]]:
     """The mark for each ID, and all the IDs that something was handed in for."""
-    own, shared, copies = (defaultdict[str, list[Mark]](list) for _ in range(3))
+    entered, own, of_group, of_teammate, copies = (
+        defaultdict[str, list[Mark]](list) for _ in range(5)
+    )
     for mark in marks:
         ids, is_group, why = roll.match(mark.student)
         if why := REASONS.get(mark.kind, why):
@@ -117,15 +122,21 @@ def _choose(
         if mark.kind == LEFT_OUT:
             continue
         for key in ids:
-            (shared if is_group else own)[key].append(mark)
-            for other in () if is_group else roll.teammates(key):
-                shared[other].append(mark)
+            if is_group:
+                of_group[key].append(mark)
+            elif mark.by_hand:
+                entered[key].append(mark)
+            else:
+                own[key].append(mark)
+                for other in roll.teammates(key):
+                    of_teammate[other].append(mark)
         # ada-2 gets no mark on a guess, but it does put ada's in doubt.
         for key in () if ids else roll.match(names.original(mark.student)).ids:
             copies[key].append(mark)
-    chosen = {}
-    for key in [key for key in roll.book.people if key in own or key in shared]:
-        rivals = (own.get(key) or shared[key]) + copies[key]
+    chosen, claimed = {}, {*entered, *own, *of_group, *of_teammate}
+    for key in [key for key in roll.book.people if key in claimed]:
+        handed_in = (own[key] or of_group[key] or of_teammate[key]) + copies[key]
+        rivals = entered[key] or handed_in
         if len({mark.score for mark in rivals}) > 1:
             notes.append(
                 f"Left out, because they differ and all may be for "
@@ -134,7 +145,7 @@ def _choose(
             )
         elif rivals[0].score is not None:
             chosen[key] = rivals[0]
-    return chosen, {*own, *shared}
+    return chosen, claimed
 
 
 def _put(

@@ -1,30 +1,33 @@
-"""Mark one student's submission."""
+"""Mark one student's submission, and send a person what may not deserve its 0."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from gradbook.exercises.judging import NOT_ATTEMPTED, WRONG, Verdict
-from gradbook.grading import trial
-from gradbook.grading.assignment import Assignment, Question
-from gradbook.grading.choosing import Work, choose, defines
-from gradbook.grading.readings import Reading
+from gradbook.grading.assignment import Assignment
+from gradbook.grading.choosing import Choice, Work, choose, defines
 from gradbook.grading.sandbox import Launch, Sandbox
+from gradbook.grading.search import Finding, Search
 from gradbook.grading.statements import as_written
 from gradbook.grading.submissions import Submission
 from gradbook.grading.trial import REVIEW
 
 __all__ = ["REVIEW", "Marks", "mark"]
 
-# Such an answer may have worked for the student: with a package, a file or a version of
-# Python or NumPy that is not here, or with a call that the sandbox only imitates.
+# Such an answer may have worked for the student: with a package or a file that is not
+# here, or with a call that the sandbox only imitates.
 LACKING = re.compile(
-    r"(No module named|cannot import name) '[\w.]+'|No such file or directory.{0,80}"
-    r"|module '[\w.]+' has no attribute '\w+'|`np\.\w+` was removed"
-    r"|(?<=It uses )\S+\(\)"
+    r"No module named '[\w.]+'|No such file or directory.{0,80}|(?<=It uses )\S+\(\)"
+)
+# And such a one, with another version of Python or NumPy.
+OF_A_VERSION = re.compile(
+    r"module '[\w.]+' has no attribute '\w+'|cannot import name '\w+'|\S+ was removed"
+    r"|\S+ (takes no|got an unexpected) keyword arg.{0,40}|only 0-dimensional arrays.*"
+    r"|setting an array element with a sequence\.$",
+    re.MULTILINE,
 )
 MAX_DETAILS, MAX_QUOTED = 4000, 20_000
-MAX_RUNS, MAX_STOPPED = 200, 4  # for one exercise; a run that is stopped takes long
 
 
 @dataclass
@@ -45,16 +48,18 @@ class Marks:
 
 def mark(submission: Submission, assignment: Assignment, launch: Launch) -> Marks:
     """Only the grader's own trouble raises, and nothing that a student hands in."""
-    work, doubt, fates, passed = choose(submission.files, assignment)
-    if not work:
-        return Marks(doubts=[doubt], files=fates)
-    marks = Marks(work.file.name, files=fates)
+    choice = choose(submission.files, assignment)
+    if not (work := choice.work):
+        return Marks(doubts=[choice.doubt], files=choice.fates)
+    doubts = [submission.doubt] if submission.doubt else []
+    marks = Marks(work.file.name, doubts, files=choice.fates)
     with Sandbox(launch) as sandbox:
         for question in assignment.questions:
             name, search = question.name, Search(question, sandbox)
-            verdict, reading = search.settle(work, name in passed)
-            if not verdict and verdict.status != REVIEW:
-                verdict = _doubted(verdict, work, passed.get(name))
+            try:
+                verdict, reading = _settle(work, choice, search)
+            except ValueError as error:  # it is past a limit
+                verdict, reading = Verdict(name, REVIEW, str(error)), []
             verdict.message = verdict.message[:MAX_DETAILS]
             verdict.details = verdict.details[:MAX_DETAILS]
             marks.verdicts.append(verdict)
@@ -70,76 +75,63 @@ def mark(submission: Submission, assignment: Assignment, launch: Launch) -> Mark
     return marks
 
 
-class Search:
-    """Tries readings of one answer, each of them once, until one is right."""
-
-    def __init__(self, question: Question, sandbox: Sandbox) -> None:
-        self.question, self.sandbox = question, sandbox
-        self.tried: dict[tuple[str, ...], tuple[Verdict, Reading]] = {}
-        self.fatal: list[str] = []  # statements that end the run before the answer
-        self.stopped = 0
-
-    def settle(self, work: Work, passed: bool) -> tuple[Verdict, Reading]:
-        """A right reading; or else one for review; or else the likeliest."""
-        name = self.question.name
-        if name not in work.answers:
-            return _missing(work, name), []
-        try:
-            right = self._first_right(work.notebook.readings(name))
-            if passed and not right:
-                right = self._first_right(work.notebook.variants(name))
-        except ValueError as error:
-            return Verdict(name, REVIEW, str(error)), []
-        if right:
-            return right
-        found = list(self.tried.values())
-        if doubtful := [each for each in found if each[0].status == REVIEW]:
-            return doubtful[0]
-        if self.fatal or not found:
-            message = "code that it may depend on does not finish here"
-            return Verdict(name, REVIEW, message, "\n".join(self.fatal)), self.last
-        return found[0]
-
-    def _first_right(
-        self, readings: Iterable[Reading]
-    ) -> tuple[Verdict, Reading] | None:
-        for reading in readings:
-            while len(self.tried) < MAX_RUNS and self.stopped < MAX_STOPPED:
-                self.last = reading = [s for s in reading if s.source not in self.fatal]
-                if (program := tuple(s.source for s in reading)) in self.tried:
-                    break
-                reply = trial.run(list(program), self.question, self.sandbox)
-                self.stopped += "ended" in reply
-                if "ended" in reply and reply.get("at") in range(len(program)):
-                    self.fatal.append(program[reply["at"]])
-                    continue
-                verdict = trial.verdict_on(reply, self.question)
-                self.tried[program] = verdict, reading
-                self.stopped += (
-                    "ended" not in reply and verdict.message == trial.TOO_SLOW
-                )
-                if verdict:
-                    return verdict, reading
-            else:
-                break
-        return None
-
-
-def _doubted(verdict: Verdict, work: Work, passed_in: str | None) -> Verdict:
-    """A verdict of no marks, sent for review if there is a reason to doubt it."""
-    if "NameError" in repr(verdict):
-        for fault, _ in work.faults[:3]:
-            verdict.details += f"\nThis did not run, and may be why: {fault}"
-    lack = LACKING.search(repr(verdict))
-    if lack and lack[0] not in work.document.outputs:  # else the student lacked it too
-        doubt = f"it needs what is not here: {lack[0]}"
-    elif passed_in:
-        where = "" if passed_in == work.file.name else f" in {passed_in}"
-        doubt = f"a saved check{where} says right, but the code handed in does not pass"
+def _settle(work: Work, choice: Choice, search: Search) -> Finding:
+    name, notebook = search.question.name, work.notebook
+    if name not in work.answers:
+        finding = Finding(_missing(work, name), [])
+    elif right := search.first_right(notebook.readings(name)):
+        return right
     else:
-        return verdict
-    details = f"{verdict.message}\n{verdict.details}".strip()
-    return Verdict(verdict.name, REVIEW, doubt, details)
+        finding = search.likeliest()
+        if name in choice.passed:  # so some choice of the cells was right
+            wider = chain(notebook.variants(name), notebook.orders)
+            if right := search.first_right(wider):
+                return right
+    if finding.verdict.status == REVIEW:
+        return finding
+    if "NameError" in repr(finding.verdict):
+        for fault, _ in work.faults[:3]:
+            finding.verdict.details += f"\nThis did not run, and may be why: {fault}"
+    if doubt := _doubt(finding.verdict, work, choice):
+        details = f"{finding.verdict.message}\n{finding.verdict.details}".strip()
+        return Finding(Verdict(name, REVIEW, doubt, details), finding.reading)
+    return _right_elsewhere(work, choice, search) or finding
+
+
+def _doubt(verdict: Verdict, work: Work, choice: Choice) -> str:
+    """Why an answer that earned nothing here may have worked for the student."""
+    name, text = verdict.name, repr(verdict)
+    lack = LACKING.search(text)
+    if lack and lack[0] not in work.document.outputs:  # else the student lacked it too
+        return f"it needs what is not here: {lack[0]}"
+    if work.absent and (name not in work.answers or "NameError" in text):
+        return f"it needs what is not here: {', '.join(work.absent)}"
+    if (change := OF_A_VERSION.search(text)) and not _saw_it_fail(work, name):
+        return f"it may need another version of Python or NumPy: {change[0]}"
+    if file := choice.passed.get(name):
+        where = "" if file == work.file.name else f" in {file}"
+        return f"a saved check{where} says right, but the code handed in does not pass"
+    return ""
+
+
+def _right_elsewhere(work: Work, choice: Choice, search: Search) -> Finding | None:
+    """A right answer that was handed in, though nothing shows that it was meant."""
+    name = search.question.name
+    places = {
+        f"{other.file.name}, which was not marked,": other.notebook.readings(name)
+        for other in choice.rivals
+    }
+    if name in work.answers and not _saw_it_fail(work, name):
+        places["another choice of its cells"] = work.notebook.variants(name)
+    for place, readings in places.items():
+        if right := search.first_right(readings):
+            doubt = f"it earns nothing as it stands, but {place} has a right answer"
+            return Finding(Verdict(name, REVIEW, doubt), right.reading)
+    return None
+
+
+def _saw_it_fail(work: Work, name: str) -> bool:
+    return re.search(rf"\b{name}: {WRONG}\.", work.document.outputs) is not None
 
 
 def _faulty(work: Work, name: str) -> tuple[str, str]:
@@ -153,7 +145,8 @@ def _missing(work: Work, name: str) -> Verdict:
     has_stub = name in work.notebook.refers
     in_comments = not has_stub and defines(work.document.code, name)
     if defines(work.document.prose, name) or in_comments:
-        return Verdict(name, REVIEW, "its answer is in a Markdown cell or a comment")
+        doubt = "its `def` is in a Markdown cell, a comment, a function or a class"
+        return Verdict(name, REVIEW, doubt)
     if has_stub:
         return Verdict(name, NOT_ATTEMPTED, "The code is as it was given.")
     return Verdict(name, NOT_ATTEMPTED, "There is no function of this name.")

@@ -71,7 +71,7 @@ class _Scanner:
                 if code.rstrip().endswith("="):  # f"{x = }" shows its own code first
                     arguments.append(repr(code))
                     code, text = code.rstrip()[:-1], "{}{" + "!r" * (end == "}")
-                arguments.append(f"({code}\n)")
+                arguments.append(f"({code})")
                 text += end
                 open_fields += end != "}"
             elif text == "}" and open_fields:

@@ -5,8 +5,10 @@ Nothing here runs the code.
 
 import ast
 import re
+import sys
 import warnings
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from pathlib import PureWindowsPath
 
 from IPython.core.inputtransformer2 import TransformerManager
@@ -35,6 +37,7 @@ class Parser:
         self.find = find
         self.faults: list[tuple[str, str]] = []  # what is wrong, and with which code
         self.made: dict[str, list[Cell]] = {}  # by %%writefile
+        self.absent: list[str] = []  # files that could have defined any name
         self.opened: list[str] = []
         self.count = self.effort = 0
 
@@ -72,24 +75,30 @@ class Parser:
             return
         if name == "writefile":
             self.made[_file_in(line)] = [Cell(body)]
+        if name == "pylab":
+            node = ast.ImportFrom("numpy", [ast.alias("*")], 0)
         node = _Untimed().visit(node)
         modules = {}
         for part in ast.walk(node):
             name, line, _ = _magic(part)
             if name == "run":
-                yield from self._of_file(_file_in(line))
+                yield from self._of_file(_file_in(line), needed=True)
             for module in _imported(part):
-                if inside := self._of_file(f"{module}.py"):
+                needed = ast.unparse(part).endswith("*") and not _installed(module)
+                if inside := self._of_file(f"{module}.py", needed):
                     modules[module] = inside
         if MARKER not in (statement := analyse(node, written, modules)).source:
             yield statement
 
-    def _of_file(self, name: str) -> list[Statement]:
+    def _of_file(self, name: str, needed: bool) -> list[Statement]:
         if name in self.opened:
             return []
+        cells = self.made.get(name) or self.find(name)
+        if needed and not cells and name not in self.absent:
+            self.absent.append(name)
         self.opened.append(name)
         try:
-            return self.statements(self.made.get(name) or self.find(name))
+            return self.statements(cells)
         finally:
             self.opened.pop()
 
@@ -128,7 +137,10 @@ class Parser:
             raise LimitError("too long to read, with its magics or syntax errors")
         try:
             python = TransformerManager().transform_cell(AUTOMAGIC.sub("%", text))
-            return [(node, text) for node in _nodes(python)]
+            nodes, lines = _nodes(python), re.sub(r"\A\s*\n", "", text)
+            if python.rstrip().count("\n") == lines.rstrip().count("\n"):
+                return list(_with_their_lines(nodes, lines))
+            return [(node, text) for node in nodes]
         except SyntaxError as error:
             return _describe(error)
         except Exception:  # IPython has many ways to fail on what is not Python
@@ -169,6 +181,9 @@ def _nodes(python: str) -> list[ast.stmt]:
         return ast.parse(python).body
     except SyntaxError as error:
         try:
+            # Colab exports a Markdown cell as a string, in which \xi is a bad escape.
+            if "unicode error" in error.msg:
+                python = re.sub('(?m)^"""', 'r"""', python)
             return ast.parse(in_older_syntax(python)).body
         except SyntaxError:
             raise error from None
@@ -195,6 +210,11 @@ def _imported(node: ast.AST) -> list[str]:
     if isinstance(node, ast.Import):
         return [alias.name for alias in node.names]
     return [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
+
+
+def _installed(module: str) -> bool:
+    package = module.partition(".")[0]
+    return package in sys.modules or find_spec(package) is not None
 
 
 def _with_their_lines(

@@ -24,13 +24,14 @@ class Notebook:
 
     def __init__(self, statements: list[Statement], stubs: set[str]) -> None:
         """`stubs` has each exercise's starting code, spelled as in a `Statement`."""
-        edited = [s for s in statements if s.source not in stubs]
+        blank = {s.source for s in statements if s.is_blank} | stubs
+        edited = [s for s in statements if s.source not in blank]
         self.attempted = {name for s in edited for name in s.binds}
         # A leftover copy of a stub must not replace the answer.
         self.page = [
             s
             for s in statements
-            if s.source not in stubs or not s.binds & self.attempted
+            if s.source not in blank or not s.binds & self.attempted
         ]
         ran = [s for s in self.page if s.number is not None]
         self.orders = [sorted(ran, key=lambda s: s.number or 0), self.page]
@@ -66,8 +67,8 @@ class Notebook:
                 yield self._needed(name, order[: moment + 1], self.page)
 
     def variants(self, name: str) -> Iterator[Reading]:
-        """For a pass that no reading explains. Restarts, reruns and errors can hide
-        what ran, so statements are left out in turn. Last, nothing is cut at all."""
+        """What else may have run, since restarts, reruns and errors leave no trace:
+        the same, with statements left out in turn."""
         for order in self.orders:
             waiting = deque([frozenset[int]()])
             seen = set(waiting)
@@ -81,10 +82,12 @@ class Notebook:
                 reading = self._needed(name, rest, page)
                 if any(name in s.binds for s in reading):
                     yield reading
-                    more = [out | {id(s)} for s in reading]
+                    optional = [
+                        s for s in reading if not s.source.startswith("import ")
+                    ]
+                    more = [out | {id(s)} for s in optional]
                     waiting += [each for each in more if each not in seen]
                     seen.update(more)
-        yield from self.orders
 
     def _needed(self, name: str, ran: Reading, page: Reading) -> Reading:
         """What `name` depends on after `ran`. What that never defines is taken from

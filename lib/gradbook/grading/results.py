@@ -48,6 +48,11 @@ class Results:
         draft.replace(grades.resolve())
         self.table, self.shown = table, after
 
+    def keep_edits(self) -> None:
+        """Write the state alone, so that the edits would outlast grades.csv."""
+        self.shown = edits.contents_of(self.table, [*self.records])
+        self._write_state(self.shown, self.shown)
+
     def claim(self) -> None:
         """Mark a new folder as ours, so that an interrupted run can carry on in it."""
         if not is_results(self.folder):

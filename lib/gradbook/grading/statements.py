@@ -25,6 +25,7 @@ class Statement(NamedTuple):
     reads_later: set[str]  # when a function that it defines is called
     changes_later: set[str]
     is_def: bool
+    is_blank: bool  # a function that does nothing but raise NotImplementedError
     is_fixed: bool  # no call can change what it binds: a number, function or module
     acts: bool  # it may change what it reads, as `table.append(1)` does
     cell: int = 0
@@ -80,6 +81,7 @@ def analyse(
         reads_later,
         changes_later,
         is_def=isinstance(node, FUNCTIONS),
+        is_blank=isinstance(node, FUNCTIONS) and _is_blank(node),
         is_fixed=not (decorators or modules) and _is_fixed(node),
         acts=bool(calls or decorators or updated or stores),
     )
@@ -102,6 +104,11 @@ def _replaced(node: ast.stmt, binds: set[str]) -> set[str]:
         parts = (part for target in node.targets for part in ast.walk(target))
         return {p.id for p in parts if isinstance(p, ast.Name) and p.id in binds}
     return binds if isinstance(node, (*FUNCTIONS, *IMPORTS, ast.ClassDef)) else set()
+
+
+def _is_blank(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    body = node.body[bool(ast.get_docstring(node)) :]
+    return len(body) == 1 and ast.unparse(body[0]).startswith("raise NotImplemented")
 
 
 def _is_fixed(node: ast.stmt) -> bool:

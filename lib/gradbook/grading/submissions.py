@@ -23,6 +23,7 @@ class Submission(NamedTuple):
     student: str
     files: list[File]
     ignored: Sequence[File] = ()
+    doubt: str = ""  # why these may not all be one student's
 
 
 class Download(NamedTuple):
@@ -84,7 +85,16 @@ def group_by_student(files: list[File], clues: Clues) -> Download:
             groups[labels[entry.name]] += entry.files
     strays = _add_plain(groups, [e for e in entries if e.name not in labels], clues)
     order = sorted(groups, key=lambda label: (label.casefold(), label))
-    return Download([submission_of(s, groups[s]) for s in order], strays, notes)
+    submissions = [submission_of(student, groups[student]) for student in order]
+    named = set(labels.values())
+    return Download(
+        [
+            s if s.student in named else s._replace(doubt=_crowd(s, clues))
+            for s in submissions
+        ],
+        strays,
+        notes,
+    )
 
 
 def submission_of(student: str, files: list[File]) -> Submission:
@@ -104,6 +114,25 @@ def is_later(file: File, other: File) -> bool:
             return ours.attachment > theirs.attachment
     (name, copy), (other_name, other_copy) = _version(file), _version(other)
     return name == other_name and copy > other_copy
+
+
+def own_name(file: File) -> tuple[str, ...]:
+    """What its student called it, less what an upload or a copy adds."""
+    canvas = names.CANVAS.fullmatch(file.parts[0])
+    top = canvas["rest"] if canvas and canvas["rest"] else file.parts[0]
+    return tuple(map(names.original, [top, *file.parts[1:]]))
+
+
+def _crowd(submission: Submission, clues: Clues) -> str:
+    """A folder such as late/ may hold several people's work, even if it is alike."""
+    works = [file for file in submission.files if clues.is_work(file)]
+    notebooks = [file for file in works if not file.name.endswith(".py")] or works
+    owns = (own_name(file)[1:] for file in notebooks)
+    paths = {
+        "/".join(part for part in own if not clues.is_generic(part)) for own in owns
+    }
+    crowd = sorted(paths - {""})
+    return f"{' and '.join(crowd[:3])} may be different people's" * (len(crowd) > 1)
 
 
 def _entries(files: Iterable[File], clues: Clues) -> list[Entry]:

@@ -116,7 +116,7 @@ class Unpacker:
     def _in_zip(
         self, path: Path, parts: tuple[str, ...], room: list[int]
     ) -> Iterator[File]:
-        with zipfile.ZipFile(path) as archive:
+        with _opened(path) as archive:
             members = archive.infolist()
             size = sum(member.file_size for member in members)
             if size > room[0] or len(members) > room[1]:
@@ -167,6 +167,14 @@ class Unpacker:
         except OSError as error:
             raise ScratchError(f"cannot unpack into {self.scratch}: {error}") from error
         return File(name, path)
+
+
+def _opened(path: Path) -> zipfile.ZipFile:
+    """macOS writes names in UTF-8, and does not say so."""
+    try:
+        return zipfile.ZipFile(path, metadata_encoding="utf-8")
+    except UnicodeDecodeError:
+        return zipfile.ZipFile(path)
 
 
 def _is_zip(parts: tuple[str, ...]) -> bool:

@@ -3,16 +3,18 @@
 import ast
 import json
 import os
+import pickle
 import signal
 import site
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from multiprocessing import get_context, parent_process
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple, TypeAlias
 
 from tqdm import tqdm
@@ -79,7 +81,9 @@ def mark_all(
             (f.parts, f.problem, f.harmless, f.path and checksum(f.path.read_bytes()))
             for f in submission.files
         ]
-        path = cache / f"{checksum(ascii((rules, files)).encode())}.json"
+        path = (
+            cache / f"{checksum(ascii((rules, files, submission.doubt)).encode())}.json"
+        )
         try:
             outcomes[submission.student] = dict(json.loads(path.read_bytes()))
         except (FileNotFoundError, ValueError):
@@ -109,24 +113,37 @@ def _marked(jobs: list[Job], setting: Setting) -> Iterator[tuple[str, Outcome]]:
 def _in_pool(
     jobs: list[Job], setting: Setting, workers: int
 ) -> Iterator[tuple[str, Outcome]]:
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker, (setting,))
+    # By file: we would wait for ever to send this much to a worker that died at birth.
+    with NamedTemporaryFile() as file:
+        file.write(pickle.dumps(setting))
+        file.flush()
+        spawn = get_context("spawn")
+        pool = ProcessPoolExecutor(workers, spawn, _start_worker, (file.name,))
+        try:
+            with suppress(BrokenExecutor):
+                with _deaf_to_ctrl_c():  # workers stay so, and finish their student
+                    futures = {pool.submit(_mark_one, *j): j[0].student for j in jobs}
+                for future in as_completed(futures):
+                    yield futures[future], future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        with suppress(BrokenExecutor):
-            futures = {pool.submit(_mark_one, *job): job[0].student for job in jobs}
-            for future in as_completed(futures):
-                yield futures[future], future.result()
+        yield
     finally:
-        pool.shutdown(cancel_futures=True)
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 _setting: Setting  # in a worker
 
 
-def _start_worker(setting: Setting) -> None:
+def _start_worker(path: str) -> None:
     global _setting
-    _setting = setting
-    # On Ctrl-C, finish this student and keep the result.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _setting = pickle.loads(Path(path).read_bytes())
     threading.Thread(target=_die_with_parent, daemon=True).start()
 
 
