@@ -306,7 +306,7 @@ def drawn(rng, rows, features):
 
 def excess(found, X, y, outputs, decay, w):
     """How far the objective is above the reference's, as a fraction."""
-    precision = 1e-13 if X.dtype == "float64" else 2e-7
+    precision = 1e-13 if X.dtype == "float64" or decay else 2e-7
     best = awkward.newton(X, y, outputs, decay, w, precision)
     ours, theirs = (awkward.objective(t, X, y, decay, w) for t in (found.theta, best))
     return ours / theirs - 1
@@ -429,6 +429,15 @@ def test_rounding_noise_is_no_feature_unless_the_labels_follow_it():
     assert abs(solved(X, y, 1, 0.0).theta).max() < 10
     X[:, 3] = 2**23 + (y ^ (rng.random(500) < 0.1))  # the last bit of a float32
     assert solved(X, y, 1, 0.0).theta[0, 3] == pytest.approx(2 * np.log(9), abs=1)
+
+
+def test_a_wild_float32_row_does_not_turn_features_into_noise():
+    X, y = noisy(300, 4, 3)
+    X[:3] = 1e8
+    problem = X.astype("float32"), y, 3, 0.0, None
+    found = solved(*problem)
+    assert found.trouble is None
+    assert found.objectives[-1] < least(X[3:] - X[3:, :1], y[3:], 3, 0.0) + 0.02
 
 
 def test_repeated_features_share_their_weight():

@@ -1,6 +1,6 @@
 """Three guesses at the inverse Hessian, from the exact and dear to the rough and free.
 
-Each returns a function that multiplies a gradient by its guess. They work with centred
+Each guess returns a function that multiplies a gradient by its guess. They work with centred
 features, which the bias makes equivalent and which are far better conditioned.
 """
 
@@ -80,7 +80,6 @@ def blocks(problem: Problem, point: Point) -> Inverse:
     if not point.theta.any():
         curvatures = curvatures[:1]  # at the start, every class has the same
     wanted, h = sample_size(problem), _diagonals(problem, curvatures)
-
     square, wild = problem.moments[1], problem.wild
     # About the square of a rare feature's values, and 0 for a bell-shaped one.
     spikes = np.append(problem.fourth / np.maximum(square, 1e-300) - 3 * square, 0)

@@ -85,7 +85,8 @@ def gap_by_sample(problem: Problem, point: Point) -> float:
         unseen = separation.flat_part(sample, there, solve)
         if separation.moves_a_lead(problem, unseen, np.ones(problem.N)):
             return np.inf
-    return share * gap(sample, there, -solve(there.gradient), rounding(sample, there))
+    noise = rounding(sample, there) / 100  # these features may be far from 0
+    return share * gap(sample, there, -solve(there.gradient), noise)
 
 
 def _moved(z: Array, P: Array, strictly: bool) -> tuple[Array, Array]:

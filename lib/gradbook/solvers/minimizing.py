@@ -14,6 +14,7 @@ from gradbook.solvers.problem import Point, Problem
 from gradbook.solvers.whitening import Whitened
 
 MEMORY = 10
+UNSEEN_GAIN = 1e-14  # of the objective: too little for a line search to see
 STALE = 0.98  # of the objective when a guess was made
 PATIENCE = 200  # iterations, after which the rough guesses are not working
 EPS = float(np.finfo("float64").eps)
@@ -52,7 +53,7 @@ def minimize(
 ) -> Solution:
     """Iterate from θ = 0 until under `tol` of the objective is proved to be left.
 
-    The data was once rounded to `precision`, so finer detail in it may mean nothing.
+    X was once rounded to `precision`. With no penalty, that noise is not fitted.
     """
     tol, costs = max(tol, 1e-12), planning.costs(problem)
     found = _by_lbfgs(problem, tol, max_iter)
@@ -73,7 +74,10 @@ def _plainly_no_optimum(problem: Problem) -> str | None:
 
 
 def _by_lbfgs(problem: Problem, tol: float, max_iter: int) -> Solution:
-    """Follow the plan of rough guesses, until they give a proof or run out of hope."""
+    """Follow the plan of rough guesses, until they give a proof or run out of hope.
+
+    STUCK here means only that the careful loop must go on.
+    """
     theta, guesses = np.zeros((problem.K, problem.d + 1)), planning.plan(problem)
     method, serves = next(guesses)
     if method is curvature.newton:
@@ -87,7 +91,7 @@ def _by_lbfgs(problem: Problem, tol: float, max_iter: int) -> Solution:
 
     while len(objectives) <= max_iter:
         # A guess lasts for as long as the objective hardly moves.
-        if serves <= 0 and (method is curvature.diagonal or STALE * made_at > point.L):
+        if serves <= 0 and (method is curvature.diagonal or point.L / made_at < STALE):
             method, serves = next(guesses)
             guess, made_at = method(problem, point), point.L
             if method is not curvature.diagonal:
@@ -132,11 +136,13 @@ def _carefully(
             found.trouble = STUCK  # a feature may have been drowned, and not repeated
         return found
 
-    found = solved(white := Whitened(problem, precision))
+    found = solved(white := Whitened(problem, EPS if problem.weight_decay else precision))
     if not white.blurred:
         return found
     # What looks like rounding stays out, unless it fits far better than chance.
     finer = solved(Whitened(problem, EPS))
+    if finer.trouble == SEPARABLE:  # leaving a direction out can break the ties
+        found.trouble = SEPARABLE
     gain = problem.N * (found.objectives[-1] - finer.objectives[-1])
     return finer if gain > 10 + problem.K * white.blurred else found
 
@@ -148,19 +154,14 @@ def _by_newton(
     point, costs = problem.at(start.theta), planning.costs(problem)
     objectives = start.objectives[:] or [point.L]
     method = "newton" if costs.newton_pays else "conjugate"
-    aim = 1e-14 if costs.newton_is_free else tol
+    aim = UNSEEN_GAIN if costs.newton_is_free else tol
     most_passes = np.inf if costs.newton_pays else problem.passes + max_iter
     trouble: str | None = OUT_OF_TIME
     while trouble == OUT_OF_TIME and len(objectives) <= max_iter:
         before, goal = point, tol * point.L
         step = -_exact(problem, point, goal)(point.gradient)
         hope = float(np.vdot(point.gradient, -step))
-        if hope <= 1e-14 * point.L:  # too little for a line search to see
-            found: Point | None = problem.at(point.theta + step)
-            found = found if found and found.L <= point.L * (1 + 1e-13) else None
-        else:
-            found = line_search(problem.at, point, step)
-        point = found or point
+        point = _advanced(problem, point, step, hope)
         objectives.append(min(point.L, objectives[-1]))
         stuck = not EPS**2 < point.L < before.L
         if hope <= aim * point.L or stuck:
@@ -169,7 +170,7 @@ def _by_newton(
                 trouble = None
                 break
         if _wholly_separated(problem, point, tol) or (
-            hope <= goal
+            hope * sizes.max() <= goal  # a wild value can hide so much more to gain
             and not problem.weight_decay
             and separation.by_step(problem, before, point, sizes)
         ):
@@ -181,10 +182,16 @@ def _by_newton(
     unsure = trouble in (None, STUCK) and not problem.weight_decay
     if unsure and separation.any_settled(problem, point):  # a step may have leapt there
         flat = separation.flat_part(problem, point, _exact(problem, point, np.inf))
-        trouble = (
-            SEPARABLE if separation.moves_a_lead(problem, flat, sizes) else trouble
-        )
+        if separation.moves_a_lead(problem, flat, sizes):
+            trouble = SEPARABLE
     return Solution(point.theta, objectives, method, trouble)
+
+
+def _advanced(problem: Problem, point: Point, step: Array, hope: float) -> Point:
+    if hope > UNSEEN_GAIN * point.L:
+        return line_search(problem.at, point, step) or point
+    last = problem.at(point.theta + step)
+    return last if last.L - point.L <= 10 * UNSEEN_GAIN * point.L else point
 
 
 def _exact(problem: Problem, point: Point, goal: float) -> curvature.Inverse:

@@ -74,7 +74,9 @@ def _factors(problem: Problem, precision: float) -> tuple[Array, Array, int]:
         A = to_host(A if problem.w is None else A * problem.w[rows, None] ** 0.5)
         R = lapack.dtpqrt(0, min(d + 1, 16), R, A)[0]
     R /= problem.N**0.5
-    noise = precision * np.hypot(centre, square**0.5) + QR_ERROR * square**0.5
+    size = np.hypot(centre, square**0.5)
+    size[problem.wild] = abs(centre[problem.wild])
+    noise = precision * size + QR_ERROR * square**0.5
     noise = np.append(noise + QR_ERROR * problem.weight_decay**0.5, QR_ERROR)
     noise[noise == 0] = 1
     # Wild features go first, or they would spread the others over their usual rows.
