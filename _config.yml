@@ -40,7 +40,7 @@ sphinx:
     autodoc_member_order: bysource
     autodoc_typehints: none
     autodoc_preserve_defaults: true
-    nitpick_ignore_regex: [["py:class", "numpy\\..*"]]
+    nitpick_ignore_regex: [["py:class", "(numpy|collections)\\..*"]]
     default_role: code
     napoleon_use_ivar: true
     html_static_path: [book/_static]
