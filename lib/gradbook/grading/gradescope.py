@@ -20,21 +20,24 @@ from gradbook.grading.marking import REVIEW, mark
 from gradbook.grading.submissions import Submission
 from gradbook.grading.unpacking import File, Unpacker
 
-LEFT_OUT = {"_book", "chapters", "checks", "plots", "publishing"}
+LEFT_OUT = {"chapters", "checks", "plots", "publishing"}
 CONTAINER = "container-megabytes"  # the file that says how much memory there is
 GRADER_MEGABYTES = 250
 
 
 def zipped(folder: Path, container: int) -> bytes:
     """The zip carries the grader, so it needs no copy of gradbook from anywhere."""
+    from gradbook.publishing import sources  # which the zip leaves out
+
     questions = read_assignment(folder).questions
     files = {path.as_posix(): folder / path for path in (SETTINGS, KEY)}
     files |= {
         name: Path(__file__).with_name("templates") / name
         for name in ("setup.sh", "run_autograder")
     }
-    for path in sorted(layout.PACKAGE.rglob("*.py")):
-        if not LEFT_OUT & set((name := path.relative_to(layout.PACKAGE.parent)).parts):
+    for path in sources.library(layout.PACKAGE):
+        name = path.relative_to(layout.PACKAGE.parent)
+        if name.suffix == ".py" and not LEFT_OUT & set(name.parts):
             files[name.as_posix()] = path
     texts = {member: path.read_text("utf-8") for member, path in files.items()}
     texts[SELF_CHECK.as_posix()] = json.dumps({q.name: q.self_check for q in questions})

@@ -65,7 +65,7 @@ class SandboxError(OSError):
 def prepare(isolation: Isolation, secrets: Iterable[Path] = ()) -> Launch:
     """A way to start runners that has just been seen to work."""
     if not hasattr(os, "fork"):
-        raise SandboxError("Grading needs Linux or macOS. On Windows, run it in WSL.")
+        raise SandboxError("Grading needs Linux. On Windows, run it in WSL.")
     python = os.path.realpath(sys.executable)
     packages = sorted({str(Path(np.__file__).resolve().parents[1]), *_site_packages()})
     start = (
