@@ -432,12 +432,18 @@ def test_rounding_noise_is_no_feature_unless_the_labels_follow_it():
 
 
 def test_a_wild_float32_row_does_not_turn_features_into_noise():
-    X, y = noisy(300, 4, 3)
+    X, y = np.float32(noisy(300, 4, 2)[0]), np.arange(300) % 2
     X[:3] = 1e8
-    problem = X.astype("float32"), y, 3, 0.0, None
-    found = solved(*problem)
-    assert found.trouble is None
-    assert found.objectives[-1] < least(X[3:] - X[3:, :1], y[3:], 3, 0.0) + 0.02
+    found, expected = (solved(X.astype(t), y, 1, 0.0) for t in ("float32", "float64"))
+    assert found.trouble is None and abs(expected.theta[0, :4]).min() > 1e-3
+    np.testing.assert_allclose(found.theta, expected.theta, atol=1e-6)
+
+
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_features_that_are_all_zero_get_no_weight(has_bias):
+    X, y = np.zeros((6, 2)), np.arange(6) % 2
+    found = solve_arrays(X, y, None, 1, 0.0, has_bias, 1e-4, 100, "cpu")
+    assert found.trouble is None and not found.theta.any()
 
 
 def test_repeated_features_share_their_weight():

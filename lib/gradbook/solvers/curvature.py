@@ -1,6 +1,6 @@
 """Three guesses at the inverse Hessian, from the exact and dear to the rough and free.
 
-Each guess returns a function that multiplies a gradient by its guess. They work with centred
+Each is a function that multiplies a gradient by the guess. They work with centred
 features, which the bias makes equivalent and which are far better conditioned.
 """
 
@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from gradbook.activations import sigmoid
-from gradbook.arrays import Array, to_host
+from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import sweeps
 from gradbook.losses import softmax
 from gradbook.solvers.problem import Point, Problem
@@ -54,7 +54,8 @@ def summed_hessians(A: Array, P: Array, w: Array | float = 1) -> Array:
     if K > 1:  # the blocks off the diagonal
         PA = ((P * w**0.5)[:, :, None] * A[:, None, :]).reshape(len(A), K * size)
         H -= to_host(PA.T @ PA).reshape(H.shape)
-    for k, c in enumerate((w * P * (1 - P)).T):
+    rest = P @ (1 - array_module(P).eye(K)) if K > 1 else 1 - P  # not lost near p = 1
+    for k, c in enumerate((w * P * rest).T):
         H[k, :, k] = to_host((A.T * c) @ A)
     return H.reshape(K * size, K * size)
 

@@ -125,7 +125,8 @@ def _carefully(
 ) -> Solution:
     """Go on with Newton's steps in float64, and whitened features if they fit."""
     sizes = row_sizes(problem.X, problem.moments[0], problem.wild)
-    if not planning.costs(problem).can_whiten:
+    blank = not (problem.has_bias or problem.moments[1].any())
+    if blank or not planning.costs(problem).can_whiten:
         return _by_newton(problem.in_float64(), start, tol, max_iter, sizes)
 
     def solved(white: Whitened) -> Solution:
@@ -136,7 +137,9 @@ def _carefully(
             found.trouble = STUCK  # a feature may have been drowned, and not repeated
         return found
 
-    found = solved(white := Whitened(problem, EPS if problem.weight_decay else precision))
+    found = solved(
+        white := Whitened(problem, EPS if problem.weight_decay else precision)
+    )
     if not white.blurred:
         return found
     # What looks like rounding stays out, unless it fits far better than chance.
@@ -155,7 +158,7 @@ def _by_newton(
     objectives = start.objectives[:] or [point.L]
     method = "newton" if costs.newton_pays else "conjugate"
     aim = UNSEEN_GAIN if costs.newton_is_free else tol
-    most_passes = np.inf if costs.newton_pays else problem.passes + max_iter
+    most_passes = np.inf if costs.newton_pays else max_iter - len(objectives)
     trouble: str | None = OUT_OF_TIME
     while trouble == OUT_OF_TIME and len(objectives) <= max_iter:
         before, goal = point, tol * point.L
@@ -189,7 +192,9 @@ def _by_newton(
 
 def _advanced(problem: Problem, point: Point, step: Array, hope: float) -> Point:
     if hope > UNSEEN_GAIN * point.L:
-        return line_search(problem.at, point, step) or point
+        # Far from the optimum the curvature fades along the way, so the step is short.
+        extra = min(1, 2 * hope / point.L) if problem.weight_decay else 0
+        return line_search(problem.at, point, (1 + extra) * step) or point
     last = problem.at(point.theta + step)
     return last if last.L - point.L <= 10 * UNSEEN_GAIN * point.L else point
 

@@ -41,9 +41,10 @@ def by_step(problem: Problem, before: Point, after: Point, sizes: Array) -> bool
     """
     leads = _leads(problem, after)
     gains = leads - _leads(problem, before)
-    if gains[leads < SETTLED].max(initial=0) < 0.1:
+    in_play = leads + SETTLED * gains.clip(max=0) < SETTLED  # now, or steps later
+    if gains[in_play].max(initial=0) < 0.1:
         return False
-    gains = (gains / sizes[:, None])[leads < SETTLED]
+    gains = (gains / sizes[:, None])[in_play]
     return bool(gains.min() >= -TIE * gains.max())
 
 
