@@ -35,12 +35,18 @@ def workers(entries: int) -> Iterator[tuple[Mapper, int]]:
     from concurrent.futures import ThreadPoolExecutor
 
     threads = min((pool["num_threads"] for pool in _blas().info()), default=1)
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_thread(), ThreadPoolExecutor(threads) as pool:
         yield pool.map, threads
+
+
+def one_thread() -> Any:
+    """NumPy's BLAS and SciPy's each have threads, which spin in each other's way."""
+    return _blas().limit(limits=1)
 
 
 @cache
 def _blas() -> Any:
+    import scipy.linalg  # noqa: F401 (so that its BLAS is found too)
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

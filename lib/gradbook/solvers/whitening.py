@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from gradbook.arrays import Array, to_host
+from gradbook.backends.sweeps import one_thread
 from gradbook.solvers.problem import Problem
 
 QR_ERROR = 1e-13  # of a column's spread
@@ -24,7 +25,8 @@ class Whitened(Problem):
     """
 
     def __init__(self, source: Problem, precision: float) -> None:
-        self.R, self.T, self.blurred = _factors(source, precision)
+        with one_thread():
+            self.R, self.T, self.blurred = _factors(source, precision)
         self.centre, xp = source.moments[0], source.xp
         X, T = xp.empty((source.N, len(self.R))), xp.asarray(self.T)
         for rows in _pieces(source):
