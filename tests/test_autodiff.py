@@ -121,6 +121,12 @@ def test_an_activations_slope_keeps_its_digits_in_the_tails(name, dtype, rtol):
     np.testing.assert_allclose(G, exact, rtol=rtol)
 
 
+def test_slopes_that_can_be_worked_by_hand_are_exact():
+    x, y = Node(3.0), Node(2.0)
+    assert [gradient(L, [x])[0] for L in (x**2, x**3, x**4)] == [6, 27, 108]
+    assert [gradient(L, [y])[0] for L in (2 / y, 3 / y, y**-1)] == [-0.5, -0.75, -0.25]
+
+
 def test_slopes_at_zero():
     x = Node([0.0])
     results = [x**0, x**1, x**2, x**2.5, x / 4, x / (x + 2), 0 / (x + 2)]

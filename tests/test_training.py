@@ -1,5 +1,7 @@
 import signal
+import sys
 import tracemalloc
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -210,3 +212,43 @@ def test_the_data_is_never_copied():
 def test_bad_options_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         gb.train(gb.Network([4, 3]), *blobs(), gb.SGD(0.1), **options)
+
+
+def test_a_blow_up_on_the_last_step_is_noticed():
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    y, X[-1] = X[:, :1].copy(), 99_999
+    net = gb.Network([2, 1], loss="squared_error", dtype="float64")
+    before = net.theta.flat.copy()
+    # The batch's loss is small, and its step is not.
+    net.weights[0][0] = before[:2] = [1e-4, 0]
+    with pytest.raises(gb.DivergenceError, match="the loss rose"):
+        gb.train(net, X, y, gb.SGD(0.1), batch_size=50)
+    assert (net.theta.flat == before).all()
+
+
+def test_a_loss_that_falls_from_weights_set_by_hand_is_no_blow_up():
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    net, optimizer = gb.Network([2, 1], loss="squared_error"), gb.SGD(0.01)
+    gb.train(net, X, X[:, :1], optimizer)
+    net.weights[0] *= 1e5
+    losses = gb.train(net, X, X[:, :1], optimizer, epochs=2).loss
+    assert losses[0] > losses[1] > 1e6
+
+
+def test_an_interrupted_epoch_gives_back_its_random_draws():
+    class Noisy(gb.Network):
+        def objective_at(self, theta, X, *rest):
+            if stops and stops.pop():
+                raise KeyboardInterrupt
+            return super().objective_at(theta, X + self.rng.normal(size=X.shape), *rest)
+
+    X, y, found, stops = np.eye(4), np.arange(4) % 2, [], []
+    for plan in ([], [True, False]):
+        stops += plan
+        net, optimizer = Noisy([4, 2]), gb.SGD(0.1)
+        net.rng, net.log = np.random.default_rng(0), sys.stdout
+        with suppress(KeyboardInterrupt):
+            gb.train(net, X, y, optimizer, batch_size=1)
+        gb.train(net, X, y, optimizer, batch_size=1, epochs=1 - optimizer.epochs)
+        found.append(net.copy().theta.flat)
+    assert (found[0] == found[1]).all()

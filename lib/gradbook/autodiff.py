@@ -112,17 +112,18 @@ def divide(top: Any, bottom: Any) -> Node:
 
     def by_bottom(G: Array) -> Array:
         xp = array_module(G)
-        wide = xp.asarray(a, G.dtype)
-        half = xp.sqrt(abs(wide)) / b  # as in `times_power`
-        return -G * half * half * xp.sign(wide)
+        # In two halves, as in `times_power`. A power of 2 near √|a| rounds nothing.
+        _, exponent = xp.frexp(xp.asarray(a, G.dtype))
+        root = xp.exp2(exponent // 2, dtype=G.dtype)
+        return -G * (root / b) * (a / root / b)
 
     return Node(a / b, (top, lambda G: G / b), (bottom, by_bottom))
 
 
 def times_power(G: Array, a: Array, p: float) -> Array:
     """G aᵖ, in two halves, since aᵖ alone may be out of range where G aᵖ is not."""
-    half = abs(a.astype(G.dtype)) ** (p / 2)
-    return G * half * half * array_module(a).sign(a) ** p
+    a, half = a.astype(G.dtype), p / 2 if p % 1 else p // 2  # a whole p stays exact
+    return G * a**half * a ** (p - half)
 
 
 def times_slope(G: Array, z: Array, activation: Activation) -> Array:

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Sequence
 from functools import partial
+from io import IOBase
 from types import ModuleType
 from typing import Any, Self
 
@@ -204,7 +205,7 @@ class Network:
                 made |= zip(map(id, _parts(old)), _parts(new), strict=True)
             elif isinstance(old, type(self.theta.flat)) and device != self.device:
                 made.setdefault(id(old), devices.to_device(old, device))
-            elif isinstance(old, ModuleType):
+            elif isinstance(old, ModuleType | IOBase):  # these cannot be copied
                 made[id(old)] = old
         twin = copy.deepcopy(self, made)
         vars(twin).update(device=device, dtype=dtype)

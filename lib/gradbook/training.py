@@ -125,8 +125,8 @@ def train(
             raise watching.run_out(end, optimizer.steps + epochs * steps, steps)
         numbers = range(optimizer.epochs, optimizer.epochs + epochs)
         orders = (epoch_order(N, seed, e) if shuffle else np.arange(N) for e in numbers)
-        first_loss = cache(partial(_first_loss, net, optimizer, data, team))
-        check = partial(watching.check_epoch, net, optimizer, steps, first_loss)
+        objectives = _objectives(net, optimizer, data, team)
+        check = partial(watching.check_epoch, net, optimizer, steps, objectives)
         with Progress(epochs * steps, progress) as bar:
             return _run_epochs(net, optimizer, run, orders, check, validation, bar)
 
@@ -195,17 +195,25 @@ def _prepare_state(net: Network, optimizer: Optimizer) -> None:
         optimizer.first_theta = np.array(to_host(theta))
 
 
-def _first_loss(
+def _objectives(
     net: Network, optimizer: Optimizer, data: list[Array], team: ranks.Team | None
-) -> float:
-    """The objective on this call's data, at the weights with which the run began."""
-    rows, theta = len(data[0]), net.theta.flat.copy()
-    net.theta.flat[...] = devices.to_device(optimizer.first_theta, net.device)
-    sums = np.array([rows * net.objective(*data[:2]) if rows else 0.0, rows])
-    net.theta.flat[...] = theta
-    if team is not None:  # every rank must reach the same verdict
-        team.add_up(sums)
-    return sums[0] / sums[1]
+) -> watching.Objectives:
+    def at(theta: Any) -> float:
+        rows, own = len(data[0]), net.theta.flat.copy()
+        net.theta.flat[...] = devices.to_device(theta, net.device)
+        sums = np.array([rows * net.objective(*data[:2]) if rows else 0.0, rows])
+        net.theta.flat[...] = own
+        if team is not None:  # every rank must reach the same verdict
+            team.add_up(sums)
+        return sums[0] / sums[1]
+
+    @cache
+    def limit() -> float:
+        """A loss that is falling, from weights that a user set, is no blow-up."""
+        return max(watching.BLOW_UP * at(optimizer.first_theta), at(start))
+
+    start = net.theta.flat.copy()
+    return watching.Objectives(lambda: at(net.theta.flat), limit)
 
 
 @contextmanager
@@ -213,12 +221,20 @@ def _all_or_nothing(net: Network, optimizer: Optimizer) -> Iterator[None]:
     theta = net.theta.flat.copy()
     state = {name: copy.copy(array) for name, array in optimizer.state.items()}
     attributes = dict(vars(net)), vars(optimizer) | {"state": state}
+    chance = [
+        (x.bit_generator, x.bit_generator.state)
+        for before in attributes
+        for x in before.values()
+        if isinstance(x, np.random.Generator)
+    ]
     try:
         yield
     except BaseException as error:
         for owner, before in zip((net, optimizer), attributes, strict=True):
             vars(owner).clear()
             vars(owner).update(before)
+        for generator, place in chance:
+            generator.state = place
         net.theta.flat[...] = theta
         error.add_note(
             "The network and the optimizer are as they were after "

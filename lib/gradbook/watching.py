@@ -3,8 +3,7 @@
 import math
 from bisect import bisect
 from collections.abc import Callable
-from functools import reduce
-from operator import and_
+from typing import NamedTuple
 
 from gradbook import overrides
 from gradbook.arrays import array_module
@@ -13,6 +12,7 @@ from gradbook.optimizers import Optimizer
 from gradbook.schedules import NIL, is_plain, stays_zero
 
 BLOW_UP = 1e6  # a loss that has grown by this factor is not coming back
+LARGE = 1e3  # a weight of this size may mean that the last step blew up
 
 
 class DivergenceError(ArithmeticError):
@@ -23,16 +23,26 @@ class ScheduleError(ValueError):
     """The rate has fallen to 0 for good, and there is training still to do."""
 
 
+class Objectives(NamedTuple):
+    """On the call's data. Each takes a pass over it, so is asked for only on cause."""
+
+    now: Callable[[], float]
+    limit: Callable[[], float]  # beyond which the run has diverged
+
+
 def check_epoch(
     net: Network,
     optimizer: Optimizer,
     steps: int,
-    first_loss: Callable[[], float],
+    objectives: Objectives,
     loss: float,
 ) -> None:
     """Raise if the epoch just taken, of this many steps, should not stand."""
-    trouble = _overflow(net, optimizer, loss)
-    if not trouble and loss > BLOW_UP and loss > BLOW_UP * first_loss():
+    largest = _largest(net, optimizer)
+    trouble = "" if math.isfinite(loss + largest) else _overflow(net, loss)
+    if not trouble and largest > LARGE:  # the last step is in no batch's loss
+        loss = max(objectives.now(), loss)
+    if not (trouble or loss <= BLOW_UP or loss <= objectives.limit()):
         trouble = f"the loss rose to {loss:.3g}"
     if trouble:
         lr = optimizer.rate(optimizer.steps - 1)
@@ -79,12 +89,17 @@ def _too_early(last: int, steps: int) -> int:
     return max(last - steps, last // 2)
 
 
-def _overflow(net: Network, optimizer: Optimizer, loss: float) -> str | None:
+def _largest(net: Network, optimizer: Optimizer) -> float:
+    """The size of the largest parameter, or NaN if the optimizer's state overflowed."""
     theta, xp = net.theta.flat, array_module(net.theta.flat)
-    arrays = [theta, *optimizer.state_for(theta)]
-    finite = [xp.isfinite(array).all() for array in arrays]
-    if math.isfinite(loss) and reduce(and_, finite):  # one wait for a GPU
-        return None
-    if math.isfinite(loss) and finite[0]:
+    largest = xp.maximum(theta.max(), -theta.min())
+    for array in optimizer.state_for(theta):
+        largest = xp.where(xp.isfinite(array).all(), largest, math.nan)
+    return float(largest)  # one wait for a GPU
+
+
+def _overflow(net: Network, loss: float) -> str:
+    theta = net.theta.flat
+    if math.isfinite(loss) and array_module(theta).isfinite(theta).all():
         return f"the optimizer's state overflowed {net.dtype}"
     return "the numbers overflowed"

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+import sklearn.datasets
 from sklearn import datasets, neural_network
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import recall_score
@@ -214,6 +215,31 @@ def test_a_change_of_scaling_leaves_the_function_alone(kind, seed):
     before = model.network_.logits(X)
     model.set_params(learning_rate_init=0).partial_fit(*batch(30))
     np.testing.assert_allclose(model.network_.logits(X), before, 1e-9, 1e-9)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", ["quiet at first", "rising", "heavy-tailed"])
+def test_partial_fit_survives_a_column_whose_spread_grows(kind, seed):
+    rng = np.random.default_rng(seed)
+    X, t = rng.normal(size=(640, 4)), np.arange(640)
+    y = 2 * X[:, 0] + X[:, 1] ** 2
+    X[:, 3] = {
+        "quiet at first": 50 + X[:, 3] * np.where(t < 32, 0.01, 30),
+        "rising": 1.7e9 + 60 * t,
+        "heavy-tailed": np.exp(3 * X[:, 3]),
+    }[kind]
+    model = MLPRegressor(random_state=seed)
+    for rows in [*np.split(t, 80)] * 3:
+        model.partial_fit(X[rows], y[rows])
+    assert model.score(X, y) > 0.9
+
+
+def test_a_fit_that_learned_nothing_says_so():
+    X, y = sklearn.datasets.make_circles(200, noise=0.05, factor=0.5, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="hardly better than a constant"):
+        MLPClassifier((20, 20), "logistic", random_state=0).fit(X, y)
+    with warnings.catch_warnings(action="error"):
+        assert MLPClassifier(random_state=0).fit(X, y).score(X, y) == 1
 
 
 def test_partial_fit_on_one_class_does_not_undo_a_fit():

@@ -15,7 +15,12 @@ from gradbook import inputs
 from gradbook.adaptive import Adam
 from gradbook.arrays import Array, to_host
 from gradbook.backends import devices
-from gradbook.estimators.scaling import Scaling, in_own_units, in_standard_units
+from gradbook.estimators.scaling import (
+    Scaling,
+    in_own_units,
+    in_standard_units,
+    rein_in,
+)
 from gradbook.estimators.splitting import merged
 from gradbook.estimators.stopping import FEW
 from gradbook.estimators.training import Rows, Run, Trainer
@@ -24,6 +29,11 @@ from gradbook.optimizers import Momentum, Nesterov, Optimizer
 from gradbook.parameters import Layers
 
 FLOAT32_FROM = 10**6  # entries; in standard units, float32 is plenty
+SLOWEST = 1e-4  # a rate below which training is to change the function less and less
+UNLEARNED = (
+    "The fit is hardly better than a constant, even on its own rows. If they hold a "
+    "pattern, try early_stopping=False, a smaller alpha, or another activation."
+)
 
 
 @dataclass(repr=False, eq=False)
@@ -124,8 +134,14 @@ class NetworkEstimator(BaseEstimator):  # type: ignore[misc]
             run.outputs.see(y, w)
         if goes_on:  # `network_` is the model, whatever the scaling has become
             net = in_standard_units(self.network_, run.inputs, run.outputs)
+            # Weights that suited a far narrower range would be too wild to train.
+            pace = min(1, run.optimizer.rate() / SLOWEST)
+            kept = np.minimum(run.trusted / run.inputs.scale, 1) ** pace
+            moved = self._run.inputs.centre - run.inputs.centre
+            rein_in(net, kept, moved / run.inputs.scale)
         else:
             net = self._new_network(run, outputs)
+        run.trusted = np.clip(run.trusted, run.inputs.scale, 2 * run.inputs.scale)
         dtype = "float32" if X.size >= FLOAT32_FROM else X.dtype.name
         net = net.converted(devices.chosen(self.device), dtype)
         run.optimizer.state = {
@@ -137,6 +153,8 @@ class NetworkEstimator(BaseEstimator):  # type: ignore[misc]
         elif not trainer.to_the_end():
             message = f"The loss was still falling at max_iter={self.max_iter}."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        elif run.inputs.varies.any() and trainer.is_no_better_than_a_constant():
+            warnings.warn(UNLEARNED, ConvergenceWarning, stacklevel=4)
         run.optimizer.state = {k: to_host(a) for k, a in run.optimizer.state.items()}
 
         self._run: Run = run

@@ -67,6 +67,12 @@ def in_standard_units(net: Network, inputs: Scaling, outputs: Scaling) -> Networ
     return net
 
 
+def rein_in(net: Network, kept: Array, centre: Array) -> None:
+    """Shrink each feature's weights, but change nothing where it is at `centre`."""
+    net.biases[0] += net.weights[0] @ ((1 - kept) * centre)
+    net.weights[0] *= kept
+
+
 @np.errstate(over="ignore")
 def _precisions(X: Array, span: Array) -> Array:
     """Each column's: float32's if it fits that, unless it may be of whole numbers."""

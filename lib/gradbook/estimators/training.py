@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import entr
 
 from gradbook import inputs
 from gradbook.arrays import Array, to_host
@@ -40,6 +41,7 @@ class Run:
     outputs: Scaling = field(default_factory=Scaling)
     loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
+    trusted: Array | float = np.inf  # each feature's scale up to which its weights hold
 
 
 class Rows(NamedTuple):
@@ -88,6 +90,21 @@ class Trainer:
             raise ValueError(f"validation_fraction of {N} rows leaves none to watch")
         return self._until_stalled(
             self._scaled(~masks[0]), self._scaled(masks[0]), cuts
+        )
+
+    def is_no_better_than_a_constant(self) -> bool:
+        """Whether it removed under a tenth of a constant's loss, as on a plateau."""
+        _, y, w = self.data
+        if self.net.classifies:
+            shares = np.bincount(y.astype(int), w) / (len(y) if w is None else w.sum())
+            constant = entr(shares).sum()
+        else:
+            y = self.run.outputs.apply(y, np.arange(len(y)), "float64")
+            constant = np.average((y**2).sum(axis=1), weights=w) / 2
+        if not 0 < 0.9 * constant < min(self.run.loss):  # that has the penalty in it
+            return False
+        return bool(
+            np.average(self._losses(self._scaled()), weights=w) > 0.9 * constant
         )
 
     def _until_stalled(self, rows: Rows, held: Rows | None, cuts: int) -> bool:
