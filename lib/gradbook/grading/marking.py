@@ -1,6 +1,7 @@
 """Mark one student's submission, and send a person what may not deserve its 0."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -51,8 +52,7 @@ def mark(submission: Submission, assignment: Assignment, launch: Launch) -> Mark
     choice = choose(submission.files, assignment)
     if not (work := choice.work):
         return Marks(doubts=[choice.doubt], files=choice.fates)
-    doubts = [submission.doubt] if submission.doubt else []
-    marks = Marks(work.file.name, doubts, files=choice.fates)
+    marks, doubted = Marks(work.file.name, files=choice.fates), defaultdict(list)
     with Sandbox(launch) as sandbox:
         for question in assignment.questions:
             name, search = question.name, Search(question, sandbox)
@@ -64,7 +64,8 @@ def mark(submission: Submission, assignment: Assignment, launch: Launch) -> Mark
             verdict.details = verdict.details[:MAX_DETAILS]
             marks.verdicts.append(verdict)
             if verdict.status == REVIEW:
-                marks.doubts.append(f"{name}: {verdict.message}")
+                doubted[verdict.message].append(name)
+                verdict.message = f"The reason: {verdict.message}."
             if code := as_written(reading) or _faulty(work, name)[1]:
                 marks.answers[name] = code[-MAX_QUOTED:]
             if verdict and len(search.tried) > 1:
@@ -72,6 +73,8 @@ def mark(submission: Submission, assignment: Assignment, launch: Launch) -> Mark
                     "The cells give several versions of this answer, depending on "
                     "which are run. The one that is quoted is right."
                 )
+    doubts = [f"{', '.join(names)}: {doubt}" for doubt, names in doubted.items()]
+    marks.doubts = [*filter(None, [submission.doubt]), *doubts]
     return marks
 
 
@@ -145,7 +148,7 @@ def _missing(work: Work, name: str) -> Verdict:
     has_stub = name in work.notebook.refers
     in_comments = not has_stub and defines(work.document.code, name)
     if defines(work.document.prose, name) or in_comments:
-        doubt = "its `def` is in a Markdown cell, a comment, a function or a class"
+        doubt = "its def is in a Markdown cell, a comment, a function or a class"
         return Verdict(name, REVIEW, doubt)
     if has_stub:
         return Verdict(name, NOT_ATTEMPTED, "The code is as it was given.")
