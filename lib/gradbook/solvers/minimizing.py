@@ -18,7 +18,10 @@ UNSEEN_GAIN = 1e-14  # of the objective: too little for a line search to see
 STALE = 0.98  # of the objective when a guess was made
 PATIENCE = 200  # iterations, after which the rough guesses are not working
 EPS = float(np.finfo("float64").eps)
-OUT_OF_TIME = "The solver reached max_iter before it converged."
+OUT_OF_TIME = (
+    "The solver reached max_iter, in iterations or passes, before it converged. Raise "
+    "it, or use a stronger penalty: on large values, such as raw pixels, it is weak."
+)
 STUCK = (
     "Rounding stopped the solver before it could show that it had converged. Centre X, "
     "remove its wildest values, or use a stronger penalty."
