@@ -280,9 +280,18 @@ def test_canvas_groups(filled, tmp_path, header, member):
     teams = ["Team_2", "Team_2", "Red", "Red", "", "Team_9", "Team_9"]
     members = [f"{member.format(k)},{team}" for k, team in enumerate(teams)]
     (groups := tmp_path / "groups.csv").write_text("\n".join([header, *members]))
-    assert filled(scores, lines, "--groups", groups)[0] == [*"11223", "", ""]
+    # The list puts student 0 in Team_2, but they handed in for Team_9.
+    assert filled(scores, lines, "--groups", groups)[0] == ["", *"1223", "", ""]
     groups.write_text("student,group\nStudent 99,Red")
     assert "'student 99'" in filled(scores, lines, "--groups", groups, status=1)
+
+
+@pytest.mark.parametrize(
+    "other", ["Student 1_final", "Student 1 v2", "old (canvas 101)"]
+)
+def test_a_row_that_may_be_the_same_person_holds_their_mark_back(filled, other):
+    lines = ["Student,ID,HW (1)", "Student 1,101,", "Student 2,102,"]
+    assert filled({"Student 1": 1, other: 7, "Student 2": 2}, lines)[0] == ["", "2"]
 
 
 def test_an_upload_that_was_edited_is_left_alone(fill, command, tmp_path):

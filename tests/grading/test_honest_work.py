@@ -296,16 +296,17 @@ def test_a_zip_from_a_mac_keeps_its_names(mark_class, tmp_path):
     assert list(mark_class(path)) == ["s-é", "t"]
 
 
-def test_a_side_file_does_not_displace_the_work(mark_class, tmp_path):
-    files = {"a_11_900_hw.ipynb": FULL, "a_11_901_scratch.py": WRONG}
+@pytest.mark.parametrize("name", ["scratch.py", "hw.py"])
+def test_a_side_file_does_not_displace_the_work(mark_class, tmp_path, name):
+    files = {"a_11_900_hw.ipynb": FULL, f"a_11_901_{name}": WRONG}
     files |= {"b_12_902_hw.ipynb": FULL, "b_12_903_hw-1.ipynb": ONLY_FIRST}
     side_file, resubmission = mark_class(write_files(tmp_path, files)).values()
     assert "a_11_900_hw.ipynb, which was not marked, has a right" in side_file.status
     assert outcome(resubmission) == ("graded", [True, False])
 
 
-@pytest.mark.parametrize("name", ["{}.ipynb", "{}/hw.ipynb"])
+@pytest.mark.parametrize("name", ["s{}.ipynb", "s{}/hw.ipynb", "team-{}.ipynb"])
 def test_a_folder_of_several_people_is_not_one_student(mark_class, tmp_path, name):
-    files = {f"late/{name.format(who)}": FULL for who in ("ab", "cd")} | {"e.py": FIRST}
+    files = {f"late/{name.format(who)}": FULL for who in "12"} | {"e.py": FIRST}
     marks = mark_class(write_files(tmp_path, files))
     assert "may be different people's" in marks["late"].status

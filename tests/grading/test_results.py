@@ -162,6 +162,8 @@ def test_a_row_added_for_one_member_overrules_only_theirs(course):
     (groups := course.root / "groups.csv").write_text("student,group\ns3,Red\ns4,Red")
     filled = course.fill("--groups", groups)
     assert (filled["s3"], filled["s4"]) == (3, 0.5)
+    course.edit("s4", status="left out")
+    assert course.fill("--groups", groups).keys() & {"s3", "s4"} == {"s3"}
     course.edit("Red", status="left out")
     assert "s3" not in course.fill("--groups", groups)
 

@@ -11,7 +11,7 @@ from gradbook.grading.parsing import Parser
 from gradbook.grading.readings import Notebook
 from gradbook.grading.setup_cell import MARKER
 from gradbook.grading.stand_ins import STAND_INS
-from gradbook.grading.submissions import is_later, own_name
+from gradbook.grading.submissions import is_later, own_names
 from gradbook.grading.unpacking import File
 
 MAX_FILES = 50
@@ -83,7 +83,8 @@ def choose(files: list[File], assignment: Assignment) -> Choice:
         if re.search(rf"\b{name}: right\.", text)
     }
     otherwise = "passed over: another file uses it" if work else "left for review"
-    rivals = [w for w in works if work and own_name(w.file) != own_name(work.file)]
+    called = own_names(documents)
+    rivals = [w for w in works if work and called[w.file] != called[work.file]]
     return Choice(work, doubt, _fates(files, fates, otherwise), passed, rivals)
 
 

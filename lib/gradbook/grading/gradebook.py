@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gradbook.files import Outputs, write_output
-from gradbook.grading import edits, names, unversioned
+from gradbook.grading import edits, unversioned
 from gradbook.grading.lms import Gradebook, read_gradebook
 from gradbook.grading.matching import Roll
 from gradbook.grading.records import GRADED, LEFT_OUT, NOT_MARKED, REVIEW, kind_of
@@ -115,11 +115,13 @@ def _choose(
     entered, own, of_group, of_teammate, copies = (
         defaultdict[str, list[Mark]](list) for _ in range(5)
     )
+    barred: set[str] = set()
     for mark in marks:
         ids, is_group, why = roll.match(mark.student)
         if why := REASONS.get(mark.kind, why):
             notes.append(f"Left out, because {why}: {mark.student}")
         if mark.kind == LEFT_OUT:
+            barred |= set() if is_group else ids  # from their group's mark too
             continue
         for key in ids:
             if is_group:
@@ -131,12 +133,14 @@ def _choose(
                 for other in roll.teammates(key):
                     of_teammate[other].append(mark)
         # ada-2 gets no mark on a guess, but it does put ada's in doubt.
-        for key in () if ids else roll.match(names.original(mark.student)).ids:
+        for key in () if ids else roll.suspects(mark.student):
             copies[key].append(mark)
     chosen, claimed = {}, {*entered, *own, *of_group, *of_teammate}
     for key in [key for key in roll.book.people if key in claimed]:
         handed_in = (own[key] or of_group[key] or of_teammate[key]) + copies[key]
         rivals = entered[key] or handed_in
+        if key in barred and not (entered[key] or own[key]):
+            continue
         if len({mark.score for mark in rivals}) > 1:
             notes.append(
                 f"Left out, because they differ and all may be for "

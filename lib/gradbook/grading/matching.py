@@ -1,5 +1,6 @@
 """Find which rows of a gradebook a row of grades.csv is for, and never guess."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -58,6 +59,14 @@ class Roll:
         if groups:
             return Match(self.groups[groups[0]], is_group=True)
         return self._by_id(name, key) if label else self._by_name(name)
+
+    def suspects(self, student: str) -> set[str]:
+        """Those whom a row that matches nobody may yet be for: by its ID, as after a
+        change of name, or by how it starts, as `ada-2` and `ada final` do."""
+        if label := names.LABEL.fullmatch(student):
+            return {label["id"]} if label["system"] == self.book.system else set()
+        starts = (student[: gap.start()] for gap in re.finditer(r"[\W_]+", student))
+        return {key for start in starts for key in self._by_name(start).ids}
 
     def teammates(self, key: str) -> set[str]:
         """Those for whom a student hands in too, by the instructor's list."""

@@ -116,20 +116,32 @@ def is_later(file: File, other: File) -> bool:
     return name == other_name and copy > other_copy
 
 
-def own_name(file: File) -> tuple[str, ...]:
-    """What its student called it, less what an upload or a copy adds."""
-    canvas = names.CANVAS.fullmatch(file.parts[0])
-    top = canvas["rest"] if canvas and canvas["rest"] else file.parts[0]
-    return tuple(map(names.original, [top, *file.parts[1:]]))
+def own_names(files: Iterable[File]) -> dict[File, tuple[str, ...]]:
+    """What one student called each, less what an upload adds. `x-2` is called `x` only
+    if there is an `x`: `part-1` and `part-2` are no copies."""
+
+    def path(file: File) -> tuple[str, ...]:
+        canvas = names.CANVAS.fullmatch(file.parts[0])
+        top = canvas["rest"] if canvas and canvas["rest"] else file.parts[0]
+        return tuple(part.casefold() for part in [top, *file.parts[1:]])
+
+    def first_copy(part: str) -> str:
+        stem = names.stem(part)
+        return names.COPY.sub("", stem) + part[len(stem) :]
+
+    paths = {file: path(file) for file in files}
+    firsts = {file: tuple(map(first_copy, paths[file])) for file in paths}
+    present = set(paths.values())
+    return {f: firsts[f] if firsts[f] in present else paths[f] for f in paths}
 
 
 def _crowd(submission: Submission, clues: Clues) -> str:
     """A folder such as late/ may hold several people's work, even if it is alike."""
     works = [file for file in submission.files if clues.is_work(file)]
     notebooks = [file for file in works if not file.name.endswith(".py")] or works
-    owns = (own_name(file)[1:] for file in notebooks)
     paths = {
-        "/".join(part for part in own if not clues.is_generic(part)) for own in owns
+        "/".join(names.stem(part) for part in own[1:] if not clues.is_generic(part))
+        for own in own_names(notebooks).values()
     }
     crowd = sorted(paths - {""})
     return f"{' and '.join(crowd[:3])} may be different people's" * (len(crowd) > 1)
