@@ -68,8 +68,8 @@ class Notebook:
 
     def variants(self, name: str) -> Iterator[Reading]:
         """What else may have run, since restarts, reruns and errors leave no trace:
-        the same, with statements left out in turn."""
-        for order in self.orders:
+        the same, or all definitions first, with statements left out in turn."""
+        for order in [*self.orders, sorted(self.page, key=lambda s: not s.binds)]:
             waiting = deque([frozenset[int]()])
             seen = set(waiting)
             for _ in range(MAX_VARIANTS):
