@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from gradbook.grading.marking import REVIEW
+from gradbook.exercises.judging import REVIEW
 from homework import FIRST, FULL, first, notebook
 from students import ANSWER, CHECK, HELPERS, Cell, Kernel, Student
 

@@ -86,7 +86,7 @@ def working_together(comm: Any, raised_by_all: tuple[type, ...]) -> Iterator[Non
         here = comm.Split_type(MPI.COMM_TYPE_SHARED)
         blas = ThreadpoolController().select(user_api="blas")
         threads = [pool["num_threads"] for pool in blas.info()]
-        share = fair_share(here.allgather(_cores()), here.rank)
+        share = fair_share(here.allgather(allowed_cores()), here.rank)
         here.Free()
         with blas.limit(limits=min([share, *threads])):
             yield
@@ -103,8 +103,8 @@ def fair_share(cores: list[set[int]], rank: int) -> int:
     return max(1, int(sum(Fraction(1, users[core]) for core in cores[rank])))
 
 
-def _cores() -> set[int]:
-    """Those that the scheduler and the launcher let this rank use."""
+def allowed_cores() -> set[int]:
+    """Those that the scheduler and the launcher let this process use."""
     if sys.platform == "linux":
         return os.sched_getaffinity(0)
     return set(range(os.cpu_count() or 1))

@@ -11,6 +11,7 @@ import typer
 from gradbook import extras
 from gradbook.commands import PrivateFiles, plain_errors
 from gradbook.exercises import catalogue
+from gradbook.exercises.judging import REVIEW
 from gradbook.files import write_output
 
 app = typer.Typer()
@@ -96,7 +97,7 @@ def grade(
     with plain_errors():
         extras.require("grading")
         from gradbook.grading import classroom
-        from gradbook.grading.records import GRADED, REVIEW
+        from gradbook.grading.records import GRADED
 
         summary = classroom.grade(
             folder,

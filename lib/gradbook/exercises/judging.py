@@ -36,6 +36,7 @@ class Sheet(TypedDict):
 
 
 RIGHT, WRONG, NOT_ATTEMPTED = "right", "wrong", "not attempted"
+REVIEW = "needs review"  # only the grader says so
 
 
 @dataclass

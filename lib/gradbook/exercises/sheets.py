@@ -61,7 +61,7 @@ def make_sheet(exercise: Exercise, seed: int, repeats: int, avoid: Any = ()) -> 
         "parameters": exercise.parameters(),
         "lent": exercise.lent,
         "several": several,
-        "tolerances": [exercise.rtol, _atol(exercise)],
+        "tolerances": [exercise.rtol, _atol(exercise, several)],
         "inputs": inputs,
         "ordinary": len(ordinary),
         "expected": expected,
@@ -78,13 +78,12 @@ def make_sheet(exercise: Exercise, seed: int, repeats: int, avoid: Any = ()) -> 
 
 
 @cache
-def _atol(exercise: Exercise) -> float:
+def _atol(exercise: Exercise, several: bool) -> float:
     """The same for every seed."""
     if exercise.atol is not None:
         return exercise.atol
     rng = np.random.default_rng(0)
     inputs = [encode(exercise.inputs(rng, size)) for size in [*SIZES] * 4]
-    several = isinstance(exercise.reference(*decode(inputs[0])), tuple | list)
     sizes = [
         abs(part).max(initial=0)
         for seen in observe(exercise.reference, inputs, several)

@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
+from gradbook.exercises.judging import REVIEW
 from gradbook.grading.names import tidy
 from gradbook.grading.records import (
     GRADED,
     LEFT_OUT,
     NOT_MARKED,
-    REVIEW,
     Record,
     Scheme,
     kind_of,

@@ -5,11 +5,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from gradbook.exercises.judging import REVIEW
 from gradbook.files import Outputs, write_output
 from gradbook.grading import edits, unversioned
 from gradbook.grading.lms import Gradebook, read_gradebook
 from gradbook.grading.matching import Roll
-from gradbook.grading.records import GRADED, LEFT_OUT, NOT_MARKED, REVIEW, kind_of
+from gradbook.grading.records import GRADED, LEFT_OUT, NOT_MARKED, kind_of
 from gradbook.grading.results import GRADES, is_results, is_unversioned, open_results
 from gradbook.grading.tables import as_number, cell_of
 

@@ -13,10 +13,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from gradbook import layout
+from gradbook.exercises.judging import REVIEW
 from gradbook.files import write_atomically
 from gradbook.grading import sandbox
 from gradbook.grading.assignment import KEY, SELF_CHECK, SETTINGS, read_assignment
-from gradbook.grading.marking import REVIEW, mark
+from gradbook.grading.marking import mark
 from gradbook.grading.submissions import Submission
 from gradbook.grading.unpacking import File, Unpacker
 

@@ -5,16 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import chain
 
-from gradbook.exercises.judging import NOT_ATTEMPTED, WRONG, Verdict
+from gradbook.exercises.judging import NOT_ATTEMPTED, REVIEW, WRONG, Verdict
 from gradbook.grading.assignment import Assignment
 from gradbook.grading.choosing import Choice, Work, choose, defines
 from gradbook.grading.sandbox import Launch, Sandbox
 from gradbook.grading.search import Finding, Search
 from gradbook.grading.statements import as_written
 from gradbook.grading.submissions import Submission
-from gradbook.grading.trial import REVIEW
-
-__all__ = ["REVIEW", "Marks", "mark"]
 
 # Such an answer may have worked for the student: with a package or a file that is not
 # here, or with a call that the sandbox only imitates.

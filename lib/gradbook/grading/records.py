@@ -6,11 +6,10 @@ The grader's marks and a person's edits are kept apart, so neither overwrites th
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gradbook.exercises.judging import RIGHT
+from gradbook.exercises.judging import REVIEW, RIGHT
 from gradbook.grading.names import tidy
 
-GRADED, REVIEW = "graded", "needs review"
-LEFT_OUT, NOT_MARKED = "left out", "not marked yet"
+GRADED, LEFT_OUT, NOT_MARKED = "graded", "left out", "not marked yet"
 MAX_STATUS = 1000  # characters
 
 

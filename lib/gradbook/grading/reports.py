@@ -1,6 +1,5 @@
 """A feedback page for each student, and a report on the class."""
 
-import hashlib
 import re
 from collections import Counter, defaultdict
 from functools import cache
@@ -12,7 +11,7 @@ import jinja2
 import numpy as np
 
 from gradbook.exercises.judging import RIGHT
-from gradbook.files import Outputs
+from gradbook.files import Outputs, checksum
 from gradbook.grading import names
 from gradbook.grading.records import GRADED, Record, Row, Scheme, marked, number, total
 from gradbook.grading.results import Results
@@ -118,7 +117,7 @@ def _file_names(students: list[str]) -> list[tuple[str, str]]:
     for student in students:
         name = re.sub(r"[^\w-]+", "-", student).strip("-")[:50]
         if name != student or spellings[student.casefold()] > 1:
-            name += f"-{hashlib.sha256(ascii(student).encode()).hexdigest()[:8]}"
+            name += f"-{checksum(ascii(student).encode())[:8]}"
         pairs.append((student, name))
     return pairs
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gradbook.exercises.judging import Verdict
+from gradbook.exercises.judging import REVIEW, Verdict
 from gradbook.grading import trial
 from gradbook.grading.assignment import Question
 from gradbook.grading.readings import Reading
 from gradbook.grading.sandbox import Sandbox
-from gradbook.grading.trial import REVIEW, TOO_SLOW
+from gradbook.grading.trial import TOO_SLOW
 
 MAX_RUNS, MAX_STOPPED = 200, 4  # a run that has to be stopped takes long
 

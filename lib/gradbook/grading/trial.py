@@ -3,6 +3,7 @@
 from typing import Any
 
 from gradbook.exercises.judging import (
+    REVIEW,
     RIGHT,
     WRONG,
     Sheet,
@@ -16,7 +17,6 @@ from gradbook.grading import runner
 from gradbook.grading.assignment import Question
 from gradbook.grading.sandbox import Sandbox
 
-REVIEW = "needs review"
 TOO_SLOW = "It ran past its time limit. An endless loop?"
 ENDINGS = {
     runner.SLOW: (WRONG, TOO_SLOW),

@@ -8,11 +8,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from gradbook.exercises.judging import RIGHT, WRONG
+from gradbook.exercises.judging import REVIEW, RIGHT, WRONG
 from gradbook.grading import edits, names
 from gradbook.grading.edits import Cells
 from gradbook.grading.records import (
-    REVIEW,
     Record,
     Row,
     Scheme,

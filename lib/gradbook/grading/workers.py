@@ -20,6 +20,7 @@ from typing import Any, NamedTuple, TypeAlias
 from tqdm import tqdm
 
 from gradbook import layout
+from gradbook.backends.ranks import allowed_cores
 from gradbook.files import checksum, write_atomically
 from gradbook.grading.assignment import Assignment
 from gradbook.grading.marking import Marks
@@ -96,8 +97,7 @@ def mark_all(
 def _marked(jobs: list[Job], setting: Setting) -> Iterator[tuple[str, Outcome]]:
     """A worker that dies takes its pool with it. Those who may have been in hand are
     then marked one at a time, to find whose it was."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores, suspects = len(affinity(0)) if affinity else os.cpu_count() or 1, 0
+    cores, suspects = len(allowed_cores()), 0
     while jobs:
         batch, done = jobs[:1] if suspects else jobs, set()
         for student, outcome in _in_pool(batch, setting, min(cores, len(batch))):
