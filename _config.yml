@@ -24,9 +24,9 @@ sphinx:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
     - sphinx_exercise
-    - gradbook.publishing.sphinx_hooks
-    - gradbook.publishing.launch
-    - gradbook.publishing.trimming
+    - gradbook.tools.publishing.sphinx_hooks
+    - gradbook.tools.publishing.launch
+    - gradbook.tools.publishing.trimming
   recursive_update: true
   config:
     # Without this, a failed cell is only a warning and the build reports success.

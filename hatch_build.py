@@ -16,7 +16,7 @@ class OwnFiles(BuildHookInterface):  # type: ignore[type-arg]
         root = Path(self.root)
         package = root / "lib/gradbook"
         # Not by import, which would need NumPy.
-        sources = runpy.run_path(str(package / "publishing/sources.py"))
+        sources = runpy.run_path(str(package / "tools/publishing/sources.py"))
         for name, file in sources["wheel_contents"](package, root).items():
             place = name if self.target_name == "wheel" else file.relative_to(root)
             build_data["force_include"][str(file)] = str(place)

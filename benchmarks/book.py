@@ -12,7 +12,7 @@ import jupytext
 import nbclient
 from recording import record
 
-from gradbook import layout
+from gradbook.support import layout
 
 PEAK = "import resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
 

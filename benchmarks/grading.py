@@ -19,9 +19,9 @@ from recording import record
 
 from gradbook.exercises import catalogue
 from gradbook.exercises.values import decode, decode_result
-from gradbook.grading.assignment import Question, read_assignment
-from gradbook.grading.bundle import library
-from gradbook.grading.sample import SCRATCH_WORK
+from gradbook.tools.grading.assignment import Question, read_assignment
+from gradbook.tools.grading.bundle import library
+from gradbook.tools.grading.sample import SCRATCH_WORK
 
 SHARED = 100  # the class that both grade
 PROGRAMS = Path(sys.executable).parent

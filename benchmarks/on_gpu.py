@@ -35,8 +35,9 @@ ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 def checks() -> dict[str, list[Any]]:
     """Python's arguments for each file of tests, and for each page that has code."""
     pytest = ["-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
-    tests = {file: [*pytest, file] for file in sorted(ROOT.glob("tests/gpu/test_*.py"))}
-    del tests[ROOT / "tests/gpu/test_emulator.py"]  # a real GPU leaves none of it
+    folder = ROOT / "tests/backends/gpu"
+    tests = {file: [*pytest, file] for file in sorted(folder.glob("test_*.py"))}
+    del tests[folder / "test_emulator.py"]  # a real GPU leaves none of it
     pages = {
         file: [ROOT / "tests/run_page.py", file]
         for file in sorted(ROOT.glob("book/*.md"))

@@ -27,7 +27,7 @@ def torch_network(sizes: Sequence[int], device: str = "cpu") -> tuple[Any, Any]:
         for layer in (torch.nn.Linear(n_in, n_out), torch.nn.ReLU(inplace=True))
     ]
     model = torch.nn.Sequential(*layers[:-1]).to(device)
-    options = {"momentum": MOMENTUM, "nesterov": True, "fused": True}
+    options: Any = {"momentum": MOMENTUM, "nesterov": True, "fused": True}
     return model, torch.optim.SGD(model.parameters(), RATE, **options)
 
 

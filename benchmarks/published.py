@@ -14,10 +14,10 @@ from typing import Any, TypeAlias
 
 from recording import record
 
+from gradbook.experiments.published.pieces import hold_out
+from gradbook.experiments.published.recipe import CANDIDATES, follow
+from gradbook.experiments.published.rows import FOLLOW_UPS, FULL_SETS, TABLE, Row
 from gradbook.lab import recorded
-from gradbook.published.pieces import hold_out
-from gradbook.published.recipe import CANDIDATES, follow
-from gradbook.published.rows import FOLLOW_UPS, FULL_SETS, TABLE, Row
 
 Figures: TypeAlias = dict[str, Any]
 

@@ -18,7 +18,7 @@ from re import search
 from playwright.sync_api import expect, sync_playwright
 from services import CLEAN, ROOT, emptied, fork, run
 
-from gradbook.publishing.launch import BRANCH
+from gradbook.tools.publishing.launch import BRANCH
 
 
 def published(scratch: Path) -> Path:

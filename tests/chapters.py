@@ -8,7 +8,7 @@ import sys
 import jupytext
 import yaml
 
-from gradbook import layout
+from gradbook.support import layout
 
 ROOT = layout.book_root()
 _toc = yaml.safe_load((ROOT / "_toc.yml").read_text("utf-8"))

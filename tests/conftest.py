@@ -97,7 +97,7 @@ def command():
     """Run `gradbook` in this process, and return what it printed."""
     from typer.testing import CliRunner  # the GPU tests must run without it
 
-    from gradbook.cli import app
+    from gradbook.tools.cli import app
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(

@@ -54,7 +54,7 @@ def write_zip(target, files):
 
 def mark_with_trouble(submission, assignment, launch):
     """In place of `mark`, in a worker: it fails for students of certain names."""
-    from gradbook.grading import marking, sandbox
+    from gradbook.tools.grading import marking, sandbox
 
     if submission.student == "dies":
         os._exit(1)

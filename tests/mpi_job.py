@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 import gradbook as gb
-from gradbook import parallel
 from gradbook.backends import ranks
+from gradbook.training import parallel
 
 N = 43
 rng = np.random.default_rng(0)

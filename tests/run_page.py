@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from gradbook.publishing.pages import with_exercises
+from gradbook.tools.publishing.pages import with_exercises
 
 CELL = re.compile(r"^(`{3,})\{code-cell\}[^\n]*\n(.*?)^\1$", re.DOTALL | re.MULTILINE)
 OPTIONS = re.compile(r"\A(---\n.*?\n---\n|(:[^\n]*\n)*)", re.DOTALL)

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 
 import gradbook as gb
 import reference
-from gradbook import activations, backprop, losses, optimizers, parameters
+from gradbook import activations, backprop, losses, parameters
+from gradbook.optimizers import rules
 from problems import random_problem
 
 
@@ -37,9 +38,7 @@ def test_mazurs_worked_example():
     assert_allclose(net.weights, after, rtol=0, atol=5e-9)
 
 
-@pytest.mark.parametrize(
-    "module", [activations, backprop, losses, optimizers, parameters]
-)
+@pytest.mark.parametrize("module", [activations, backprop, losses, rules, parameters])
 def test_formulas_take_their_array_module_from_their_input(module):
     imports = [
         ast.unparse(node)

@@ -1,5 +1,5 @@
 """`python -m gradbook` is the `gradbook` command."""
 
-from gradbook.cli import app
+from gradbook.tools.cli import app
 
 app(prog_name="gradbook")

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradbook import backprop, inputs, overrides
+from gradbook import backprop
 from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array, to_host
 from gradbook.network import REPORTED, TRAINED, Network
 from gradbook.parameters import Parameters
+from gradbook.support import inputs, overrides
 
 STEP = 1e-5
 TOLERANCE = 1e-6

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 import gradbook
-from gradbook import layout
 from gradbook.arrays import Array, to_host
 from gradbook.backends import devices
 from gradbook.network import Network
-from gradbook.optimizers import Optimizer
-from gradbook.training import History, train
+from gradbook.optimizers.rules import Optimizer
+from gradbook.support import layout
+from gradbook.training.loop import History, train
 
 
 class Lab:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gradbook import backprop, inputs, overrides, recurrent, wiring
+from gradbook import backprop, recurrent, wiring
 from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import devices
@@ -14,6 +14,7 @@ from gradbook.initializers import INITIALIZERS, Initializer, he, xavier
 from gradbook.losses import weighted
 from gradbook.network import BLOCK_ROWS, Network, checked_sizes
 from gradbook.parameters import Parameters, parameter_count
+from gradbook.support import inputs, overrides
 from gradbook.wiring import Gradients, Link, LinkedParameters
 
 

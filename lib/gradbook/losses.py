@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from gradbook import inputs
 from gradbook.activations import Activation, sigmoid, softplus
 from gradbook.arrays import Array, array_module, as_floats
+from gradbook.support import inputs
 
 Loss: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 

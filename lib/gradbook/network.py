@@ -9,13 +9,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from gradbook import backprop, inputs, overrides
+from gradbook import backprop
 from gradbook.activations import ACTIVATIONS, sigmoid
 from gradbook.arrays import Array, array_module
 from gradbook.backends import devices
 from gradbook.initializers import INITIALIZERS, Initializer, he, xavier
 from gradbook.losses import Loss, cross_entropy_for, softmax, squared_error, weighted
 from gradbook.parameters import Fixed, Layers, Parameters, parameter_count
+from gradbook.support import inputs, overrides
 
 MAX_PARAMETERS = 10**9
 BLOCK_ROWS = 1024  # evaluating in blocks keeps the hidden layers' memory constant

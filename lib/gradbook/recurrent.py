@@ -5,11 +5,11 @@ X[n, t] is the input of sample n at tick t. Lists of Z and A have an entry a tic
 
 from typing import Any
 
-from gradbook import inputs
 from gradbook.activations import Elementwise
 from gradbook.arrays import Array, array_module
-from gradbook.optimizers import Optimizer
-from gradbook.schedules import Rate
+from gradbook.optimizers.rules import Optimizer
+from gradbook.optimizers.schedules import Rate
+from gradbook.support import inputs
 from gradbook.wiring import Gradients, LinkedParameters
 
 

@@ -1,9 +1,9 @@
 """The L1 penalty, whose step leaves weights at exactly zero."""
 
-from gradbook import inputs
 from gradbook.arrays import Array, array_module
-from gradbook.optimizers import Optimizer
-from gradbook.schedules import Rate
+from gradbook.optimizers.rules import Optimizer
+from gradbook.optimizers.schedules import Rate
+from gradbook.support import inputs
 
 
 class ProximalSGD(Optimizer):

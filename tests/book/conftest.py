@@ -9,9 +9,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from chapters import NOTEBOOKS, copy_project, run_nbval, source
-from gradbook import layout
-from gradbook.publishing import freshness, pages, site
-from gradbook.publishing.server import serving
+from gradbook.support import layout
+from gradbook.tools.publishing import freshness, pages, site
+from gradbook.tools.publishing.server import serving
 
 
 @pytest.fixture(scope="session")

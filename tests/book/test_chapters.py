@@ -8,7 +8,7 @@ import pytest
 
 from chapters import CHAPTERS, NOTEBOOKS, PAGES, ROOT, code_cells, run, source
 from gradbook.checks import tex
-from gradbook.publishing.pages import PLACEHOLDER, without_solutions
+from gradbook.tools.publishing.pages import PLACEHOLDER, without_solutions
 
 
 @pytest.mark.parametrize("page", NOTEBOOKS)

@@ -90,7 +90,7 @@ def test_from_a_wheel_the_book_builds_and_is_served(sources, tmp_path, fill_cach
     assert "pip install 'jupyter-book<2" in run(installed.command, "build").stdout
 
     installed.borrow(lambda name: "jupyter_book" in name)
-    locate = "from gradbook.publishing import site; print(site.project_folder())"
+    locate = "from gradbook.tools.publishing import site; print(site.project_folder())"
     fill_cache(Path(succeed(installed.python, "-c", locate).strip()))
     log = succeed(installed.command, "build", "--out", "my site")
     assert "Executing notebook" not in log

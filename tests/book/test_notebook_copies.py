@@ -9,7 +9,7 @@ import pytest
 
 from chapters import CHAPTERS, code_cells, source
 from gradbook.exercises import catalogue
-from gradbook.publishing import pages
+from gradbook.tools.publishing import pages
 
 
 @pytest.fixture(params=CHAPTERS)

@@ -6,7 +6,7 @@ import pytest
 
 from chapters import CHAPTERS, PAGES, source
 from gradbook.checks import tex
-from gradbook.publishing import articles, chromium, decks, printing
+from gradbook.tools.publishing import articles, chromium, decks, printing
 from layouts import cut_off_on_paper, measure_slides
 
 

@@ -19,7 +19,7 @@ FAULTS = {
     ),
     "Nesterov without the look-ahead": (
         "momentum-and-nesterov",
-        "lib/gradbook/optimizers.py",
+        "lib/gradbook/optimizers/rules.py",
         "return theta + self.momentum * V",
         "return theta",
     ),

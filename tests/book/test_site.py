@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 import gradbook as gb
 from chapters import PAGES, source
 from gradbook.checks import tex
-from gradbook.publishing import trimming
+from gradbook.tools.publishing import trimming
 from inspection import DESKTOP, FOUR_VIEWS, MOST_BYTES, PHONE, TWO_VIEWS, inspect
 
 WITHOUT_MATH = ["**/mathjax/startup.js"]  # for speed, where it plays no part

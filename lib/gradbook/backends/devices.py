@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from gradbook import inputs
 from gradbook.arrays import Array, array_module, to_host
+from gradbook.support import inputs
 
 OLDEST_CUPY = "14.0.1"
 INSTALL = (

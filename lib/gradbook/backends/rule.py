@@ -6,7 +6,7 @@ import numpy as np
 
 from gradbook.arrays import Array, flush_tiny
 from gradbook.backends.tracing import Statement, trace
-from gradbook.optimizers import Optimizer
+from gradbook.optimizers.rules import Optimizer
 
 
 def statements(optimizer: Optimizer, dtype: Any) -> list[Statement]:

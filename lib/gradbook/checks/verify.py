@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from itertools import product
 from typing import Any, NamedTuple
 
-from gradbook import inputs, layout
 from gradbook.checks import tex
 from gradbook.checks.compare import compare_numbers, compare_symbols
 from gradbook.checks.operations import FormulaError
 from gradbook.checks.parser import Parser, Step
 from gradbook.notebook import show
+from gradbook.support import inputs, layout
 
 
 class Method(NamedTuple):

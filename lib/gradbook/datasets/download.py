@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import pooch
 
 from gradbook.datasets.sources import File, Source
-from gradbook.files import write_atomically
+from gradbook.support.files import write_atomically
 
 TIMEOUT_SECONDS = 30
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gradbook import inputs
 from gradbook.arrays import Array
+from gradbook.support import inputs
 
 
 def xor() -> tuple[Array, Array]:

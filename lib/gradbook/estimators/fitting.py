@@ -11,8 +11,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from gradbook import inputs
-from gradbook.adaptive import Adam
 from gradbook.arrays import Array, to_host
 from gradbook.backends import devices
 from gradbook.estimators.scaling import (
@@ -25,8 +23,10 @@ from gradbook.estimators.splitting import merged
 from gradbook.estimators.stopping import FEW
 from gradbook.estimators.training import Rows, Run, Trainer
 from gradbook.network import Network
-from gradbook.optimizers import Momentum, Nesterov, Optimizer
+from gradbook.optimizers.adaptive import Adam
+from gradbook.optimizers.rules import Momentum, Nesterov, Optimizer
 from gradbook.parameters import Layers
+from gradbook.support import inputs
 
 FLOAT32_FROM = 10**6  # entries; in standard units, float32 is plenty
 SLOWEST = 1e-4  # a rate below which training is to change the function less and less

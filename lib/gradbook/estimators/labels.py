@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from gradbook import inputs
 from gradbook.arrays import Array
 from gradbook.losses import log_softmax, softmax
+from gradbook.support import inputs
 
 FLOATS = [np.float64, np.float32]
 

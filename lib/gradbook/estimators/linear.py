@@ -11,12 +11,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gradbook import inputs
 from gradbook.arrays import Array
-from gradbook.backends import devices, sweeps
+from gradbook.backends import devices
+from gradbook.backends.cpu import sweeps
 from gradbook.estimators import labels
 from gradbook.estimators.labels import FLOATS, FromLogits
 from gradbook.solvers import score_error, solve_arrays
+from gradbook.support import inputs
 
 SOLVERS = "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
 SCHEMES = "auto", "deprecated", "multinomial", "ovr"

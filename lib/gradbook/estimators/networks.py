@@ -8,11 +8,11 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gradbook import inputs
 from gradbook.arrays import Array
 from gradbook.estimators import labels
 from gradbook.estimators.fitting import NetworkEstimator
 from gradbook.estimators.labels import FLOATS, FromLogits
+from gradbook.support import inputs
 
 
 def _takes_batches(estimator: NetworkEstimator) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gradbook.arrays import Array
 from gradbook.network import Network
-from gradbook.optimizers import Optimizer
+from gradbook.optimizers.rules import Optimizer
 
 CUT = 0.2
 GAIN = 0.05  # of the loss: for less, trial runs are not worth prolonging

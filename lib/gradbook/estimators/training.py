@@ -9,15 +9,15 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import entr
 
-from gradbook import inputs
 from gradbook.arrays import Array, to_host
 from gradbook.backends.devices import to_device
 from gradbook.estimators import stopping
 from gradbook.estimators.scaling import Scaling
 from gradbook.estimators.splitting import held_out
 from gradbook.network import Network
-from gradbook.optimizers import Optimizer
-from gradbook.training import train
+from gradbook.optimizers.rules import Optimizer
+from gradbook.support import inputs
+from gradbook.training.loop import train
 
 if TYPE_CHECKING:
     from gradbook.estimators.fitting import NetworkEstimator

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from gradbook import inputs
 from gradbook.arrays import Array, to_host
-from gradbook.backends import devices, sweeps
+from gradbook.backends import devices
+from gradbook.backends.cpu import sweeps
 from gradbook.network import Network
 from gradbook.solvers.minimizing import EPS, Solution, minimize
 from gradbook.solvers.problem import Problem
 from gradbook.solvers.row_space import row_space
+from gradbook.support import inputs
 
 __all__ = ["NotConvergedWarning", "Solution", "solve", "solve_arrays"]
 

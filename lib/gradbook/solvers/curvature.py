@@ -12,7 +12,7 @@ import numpy as np
 
 from gradbook.activations import sigmoid
 from gradbook.arrays import Array, array_module, to_host
-from gradbook.backends import sweeps
+from gradbook.backends.cpu import sweeps
 from gradbook.losses import softmax
 from gradbook.solvers.problem import Point, Problem
 

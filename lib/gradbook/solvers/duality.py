@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from gradbook.arrays import Array, array_module, to_host
-from gradbook.backends import sweeps
+from gradbook.backends.cpu import sweeps
 from gradbook.losses import cross_entropy_for
 from gradbook.solvers import curvature, separation
 from gradbook.solvers.problem import Point, Problem

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gradbook.arrays import Array, to_host
-from gradbook.backends import sweeps
+from gradbook.backends.cpu import sweeps
 
 WILD = 20  # a standard deviation of so many usual differences is not to be believed
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from gradbook.backends import sweeps
+from gradbook.backends.cpu import sweeps
 from gradbook.solvers import curvature
 from gradbook.solvers.problem import Point, Problem
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gradbook.arrays import Array, array_module, to_host
-from gradbook.backends import sweeps
+from gradbook.backends.cpu import sweeps
 from gradbook.losses import Loss, cross_entropy_for, weighted
 from gradbook.solvers.outliers import wild_features
 

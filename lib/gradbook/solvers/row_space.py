@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gradbook.arrays import Array
-from gradbook.backends.sweeps import CHUNK_ENTRIES
+from gradbook.backends.cpu.sweeps import CHUNK_ENTRIES
 
 MOST_PASSES = 30  # that finding the axes may cost; few wide problems take less
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gradbook.arrays import Array, to_host
-from gradbook.backends import sweeps
+from gradbook.backends.cpu import sweeps
 from gradbook.solvers.curvature import Inverse, hessian
 from gradbook.solvers.problem import Point, Problem
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from gradbook.arrays import Array, to_host
-from gradbook.backends.sweeps import one_thread
+from gradbook.backends.cpu.sweeps import one_thread
 from gradbook.solvers.problem import Problem
 
 QR_ERROR = 1e-13  # of a column's spread

@@ -1,0 +1,1 @@
+"""The tuned paths on the CPU. The only place that imports Numba."""

@@ -1,0 +1,1 @@
+"""The tuned path on the GPU: fused kernels in a CUDA graph."""

@@ -1,0 +1,1 @@
+"""What the chapters run: published results, cost models, diagrams and test problems."""

@@ -1,0 +1,1 @@
+"""The `gradbook` command: building the book, and setting and marking homework."""

@@ -1,0 +1,188 @@
+"""Commands for instructors."""
+
+import json
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gradbook.exercises import catalogue
+from gradbook.exercises.judging import REVIEW
+from gradbook.support.files import write_output
+from gradbook.tools import extras
+from gradbook.tools.commands import PrivateFiles, plain_errors
+
+app = typer.Typer()
+
+Folder = Annotated[Path, typer.Argument(help="The folder that `assign` wrote.")]
+NewFolder = Annotated[Path, typer.Option(help="A new folder.")]
+
+
+class Layout(StrEnum):
+    """How a class's files are arranged."""
+
+    CANVAS = "canvas"
+    MOODLE = "moodle"
+    PLAIN = "plain"
+    WRAPPED = "wrapped"
+
+
+@app.command()
+def exercises(
+    as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
+    files: PrivateFiles = None,
+) -> None:
+    """List the graded exercises."""
+    with plain_errors():
+        known = [*catalogue.built_in().values(), *catalogue.private(files or [])]
+    if as_json:
+        rows = [
+            {"name": e.name, "chapter": e.chapter, "title": e.title, "kind": e.kind}
+            | {"points": e.points, "permits": e.lent}
+            | {"mistakes": [mistake.name for mistake in e.mistakes]}
+            for e in known
+        ]
+        typer.echo(json.dumps(rows, indent=1))
+        return
+    for chapter in dict.fromkeys(e.chapter for e in known):
+        typer.secho(chapter, bold=True)
+        for e in (e for e in known if e.chapter == chapter):
+            typer.echo(f"  {e.name:32} {e.points:g} pt  {e.kind:9}  {e.title}")
+
+
+@app.command()
+def assign(
+    names: Annotated[list[str], typer.Argument(help="Chapters, or single exercises.")],
+    out: NewFolder,
+    title: Annotated[
+        str | None, typer.Option(help="By default, the folder's name.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=1, max=2**62, help="Keep it secret.")
+    ] = None,
+    files: PrivateFiles = None,
+) -> None:
+    """Write a notebook for students, one with solutions, and the private key."""
+    from gradbook.tools.grading import handout
+
+    with plain_errors():
+        chosen = handout.choose(names, catalogue.private(files or []))
+        notebook = handout.assign(chosen, out, title, seed)
+    typer.echo(f"Work in {notebook}, or hand it out.")
+    typer.echo(f"The rest of {out} holds the answers: keep it from a class.")
+
+
+@app.command()
+def grade(
+    folder: Folder,
+    submissions: Annotated[Path, typer.Argument(help="A folder or a zip.")],
+    out: Annotated[Path, typer.Option(help="The folder for the results.")],
+    sandbox: Annotated[
+        bool, typer.Option(help="Without it, student code can read your files.")
+    ] = True,
+    layout: Annotated[
+        Layout | None,
+        typer.Option(
+            help="Who the students are, if the names leave it open. plain: the entries "
+            "at the top. wrapped: the entries inside those."
+        ),
+    ] = None,
+    student: Annotated[
+        str, typer.Option(help="All of SUBMISSIONS is this one student's.")
+    ] = "",
+) -> None:
+    """Mark a class, or add late work to its results. Edits to grades.csv are kept."""
+    with plain_errors():
+        extras.require("grading")
+        from gradbook.tools.grading import classroom
+        from gradbook.tools.grading.records import GRADED
+
+        summary = classroom.grade(
+            folder,
+            submissions,
+            out,
+            "bubblewrap" if sandbox else "none",
+            layout.value if layout else "",
+            student,
+        )
+    kinds = Counter(row.kind for row in summary.rows.values())
+    counts = [f"{kinds.pop(GRADED, 0)} graded", f"{kinds.pop(REVIEW, 0)} to review"]
+    counts += [f"{count} {kind}" for kind, count in kinds.items()]
+    typer.echo(
+        "\n".join([*summary.notes, f"{', '.join(counts)}. See {summary.report}"])
+    )
+    for name, trouble in summary.troubles.items():
+        typer.echo(f"The grader failed on {name}: {trouble}", err=True)
+    if summary.troubles:
+        typer.echo("That is no fault of theirs. Run this again to retry.", err=True)
+        raise typer.Exit(1)
+
+
+@app.command()
+def fill(
+    results: Annotated[
+        Path, typer.Argument(help="What `grade` wrote, or its grades.csv.")
+    ],
+    gradebook: Annotated[
+        Path, typer.Argument(help="A CSV file from Canvas or Moodle.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(help="By default, upload.csv in the results.")
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(help="The heading to fill under.")
+    ] = None,
+    groups: Annotated[
+        Path | None,
+        typer.Option(help="A CSV file of who is in which group, such as Canvas's."),
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Overwrite marks that are there, EX too.")
+    ] = False,
+) -> None:
+    """Copy the marks into a Canvas gradebook or a Moodle grading worksheet."""
+    from gradbook.tools.grading import gradebook as lms
+    from gradbook.tools.grading.results import GRADES
+
+    grades = results / GRADES if results.is_dir() else results
+    out = out or grades.with_name(lms.UPLOAD)
+    with plain_errors():
+        notes = lms.fill(grades, gradebook, out, column, groups, replace)
+    typer.echo("\n".join(notes))
+
+
+@app.command()
+def gradescope(
+    folder: Folder,
+    out: Annotated[
+        Path | None, typer.Option(help="By default, in FOLDER/private.")
+    ] = None,
+    container_megabytes: Annotated[
+        int, typer.Option(min=768, help="The memory that you chose on Gradescope.")
+    ] = 768,
+) -> None:
+    """Write an autograder zip for Gradescope."""
+    from gradbook.tools.grading.gradescope import zipped
+
+    out = out or folder / "private/autograder.zip"
+    with plain_errors():
+        write_output(out, zipped(folder, container_megabytes))
+    typer.echo(
+        f"Upload {out} as the autograder. It holds the key: keep it from students."
+    )
+
+
+@app.command()
+def sample_class(
+    folder: Folder,
+    out: NewFolder,
+    students: Annotated[int, typer.Option(min=1, max=9999)] = 30,
+) -> None:
+    """Make up submissions and a gradebook, to try the other commands on."""
+    from gradbook.tools.grading.sample import write_class
+
+    with plain_errors():
+        write_class(folder, out, students)
+    typer.echo(f"Wrote {out / 'submissions'} and {out / 'gradebook.csv'}")

@@ -1,0 +1,156 @@
+"""Mark a class, or a few late files, and add the marks to the results."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from gradbook.support.files import checksum
+from gradbook.tools.grading import (
+    arrivals,
+    edits,
+    names,
+    reports,
+    sandbox,
+    unversioned,
+    workers,
+)
+from gradbook.tools.grading.assignment import Assignment, read_assignment
+from gradbook.tools.grading.gradebook import UPLOAD
+from gradbook.tools.grading.marking import mark
+from gradbook.tools.grading.records import Record, Row, Scheme, Version
+from gradbook.tools.grading.results import (
+    PROGRESS,
+    Results,
+    is_unversioned,
+    open_results,
+)
+from gradbook.tools.grading.submissions import (
+    Clues,
+    Download,
+    group_by_student,
+    submission_of,
+)
+from gradbook.tools.grading.unpacking import File, Unpacker
+
+
+class Summary(NamedTuple):
+    """What `grade` has to tell."""
+
+    rows: dict[str, Row]
+    notes: list[str]
+    troubles: dict[str, str]  # who could not be marked this time, and why
+    report: Path
+
+
+def grade(
+    folder: Path,
+    source: Path,
+    out: Path,
+    isolation: sandbox.Isolation = "bubblewrap",
+    layout: str = "",
+    student: str = "",
+) -> Summary:
+    """Write the grades, the feedback and the report. With `student`, all is theirs."""
+    assignment, place = read_assignment(folder), str(source.resolve())
+    if out.resolve().is_relative_to(place):
+        raise ValueError(
+            f"{out} is among the submissions, and would be graded next time"
+        )
+    scheme = _scheme(assignment)
+    results = open_results(out, scheme)
+    layout = layout or results.layouts.get(place, "")
+    titles = [assignment.title, folder.resolve().name]
+    titles += [path.stem for path in folder.glob("student/*.ipynb")]
+    clues = Clues(layout, source.name, titles, scheme.points, results.records)
+    launch = sandbox.prepare(isolation, secrets=[folder, source, out])
+    rules = workers.rules_of(assignment, isolation)
+    with TemporaryDirectory(prefix="gradbook-") as scratch:
+        download = _read(source, Path(scratch), clues, names.tidy(student))
+        arrived = {
+            submission.student: arrivals.version_of(submission, place, rules)
+            for submission in download.submissions
+        }
+        for name in [] if student else arrived.keys() & results.records.keys():
+            arrivals.refuse_namesake(name, arrived[name], results.records[name], clues)
+        results.claim()
+        setting = workers.Setting(mark, assignment, launch)
+        outcomes = workers.mark_all(
+            download.submissions, setting, out / PROGRESS, rules
+        )
+    results = open_results(out, scheme)  # it may have been edited in the meantime
+    notes = [*results.notes, *download.notes]
+    results.scheme, results.layouts[place] = scheme, layout
+    results.strays[place] = arrivals.fates(download.strays)
+    notes += _enter(results, arrived, outcomes, bool(student))
+    if is_unversioned(out):
+        old = ["report.html", "feedback/*.html", "upload.csv"]
+        notes += unversioned.set_aside(out, old)
+    results.save()
+    if (out / UPLOAD).exists():
+        notes.append(f"{out / UPLOAD} is from before this: run `fill` again.")
+    report, left_alone = reports.write_pages(results)
+    rows = {name: record.row(scheme) for name, record in results.records.items()}
+    troubles = {name: why for name, why in outcomes.items() if isinstance(why, str)}
+    return Summary(rows, notes + left_alone, troubles, report)
+
+
+def _enter(
+    results: Results,
+    arrived: dict[str, Version],
+    outcomes: dict[str, workers.Outcome],
+    stated: bool,
+) -> list[str]:
+    records, notes = results.records, []
+    for student, version in arrived.items():
+        record, outcome = records.setdefault(student, Record()), outcomes[student]
+        if isinstance(outcome, str):
+            arrivals.note_trouble(record, version, outcome)
+        elif news := arrivals.receive(record, version, outcome, results.scheme, stated):
+            notes.append(f"{student}: {news}")
+    noted = edits.with_notes(results.table, [*records], results.scheme)
+    notes += arrivals.review_absentees(records, arrived, version.source, noted)
+    if stated:  # only a person can undo what a person said
+        version.keys = []
+    old = [r for r in records.values() if r.version.rules not in ("", version.rules)]
+    if sources := sorted({r.version.source for r in old if not r.missing}):
+        notes.append(
+            "Marked under other limits, or by another version of the grader, until "
+            f"graded again: {', '.join(sources)}"
+        )
+    return notes
+
+
+def _scheme(assignment: Assignment) -> Scheme:
+    questions = assignment.questions
+    inputs = {q.name: q.sheet["inputs"] for q in questions}
+    return Scheme(
+        {q.name: q.points for q in questions},
+        assignment.max_score,
+        assignment.title,
+        checksum(json.dumps(inputs, sort_keys=True).encode()),
+        {q.name: q.title for q in questions},
+        {
+            q.name: {m["name"]: m["lesson"] for m in q.sheet["mistakes"]}
+            for q in questions
+        },
+    )
+
+
+def _read(source: Path, scratch: Path, clues: Clues, student: str) -> Download:
+    unpacker = Unpacker(scratch)
+    files = [*unpacker.everything(source), *unpacker.ignored.values()]
+    rest = [f.name for f in files if clues.is_work(f) or not _is_helper(f)]
+    is_own = len(rest) == 1 and "/" not in rest[0] and clues.is_generic(rest[0])
+    if is_own and source.suffix == ".zip" and not (student or clues.layout):
+        student = names.tidy(source.stem)  # ada.zip, with hw1.ipynb in it, is no class
+    if student and files:
+        return Download([submission_of(student, files)], [], [])
+    download = group_by_student(files, clues)
+    if not download.submissions:
+        raise ValueError(f"{source} holds no submissions")
+    return download
+
+
+def _is_helper(file: File) -> bool:
+    return file.ignored or file.name.endswith((".py", "/"))

@@ -1,0 +1,147 @@
+"""A feedback page for each student, and a report on the class."""
+
+import re
+from collections import Counter, defaultdict
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+
+from gradbook.exercises.judging import RIGHT
+from gradbook.support.files import Outputs, checksum
+from gradbook.tools.grading import names
+from gradbook.tools.grading.records import (
+    GRADED,
+    Record,
+    Row,
+    Scheme,
+    marked,
+    number,
+    total,
+)
+from gradbook.tools.grading.results import Results
+
+
+class Student(NamedTuple):
+    """What the report needs of one."""
+
+    name: str
+    record: Record
+    row: Row
+    page: str
+
+
+def write_pages(results: Results) -> tuple[Path, list[str]]:
+    """Return where the report is, and a note on each page that a person had edited."""
+    outputs, scheme = Outputs(results.folder), results.scheme
+    pages: dict[str, bytes] = {}
+    notes = []
+
+    def place(name: str, page: bytes) -> str:
+        """A page that is not ours stays as it is, and ours goes beside it."""
+        wanted = f"{name}.html"
+        others = (f"{name}.new{k if k > 1 else ''}.html" for k in count(1))
+        found = wanted
+        while outputs.in_the_way({found: page}):
+            found = next(others)
+        if found != wanted:
+            notes.append(f"{wanted} was edited, and is left alone. Today's is {found}.")
+        pages[found] = page
+        return found
+
+    students = []
+    for name, file_name in _file_names(sorted(results.records, key=str.casefold)):
+        record = results.records[name]
+        student = Student(name, record, record.row(scheme), "")
+        page = _render("feedback.html", scheme=scheme, student=student)
+        students.append(student._replace(page=place(f"feedback/{file_name}", page)))
+    report = place("report", _report(results, students))
+    outputs.write(pages)
+    outputs.remove(n for n in outputs.ledger if n.endswith(".html") and n not in pages)
+    return results.folder / report, notes
+
+
+def _report(results: Results, students: list[Student]) -> bytes:
+    scheme = results.scheme
+    graded = [student for student in students if student.row.kind == GRADED]
+    scores = [student.row.score or 0 for student in graded]
+    mistakes = Counter(
+        (name, verdict["mistake"])
+        for student in students
+        for name, verdict in student.record.version.verdicts.items()
+        if verdict.get("mistake") in scheme.lessons.get(name, {})
+    )
+    alike = defaultdict(list)
+    for student in students:
+        alike[names.original(student.name)].append(student)
+    return _render(
+        "report.html",
+        scheme=scheme,
+        students=students,
+        graded=graded,
+        median=float(np.median(scores)) if scores else None,
+        bars=_bars(scores, scheme),
+        rates={name: _rate(graded, name, scheme) for name in scheme.points},
+        mistakes=mistakes.most_common(15),
+        alike=[
+            group
+            for name, group in alike.items()
+            if group[1:] and name in (student.name.casefold() for student in group)
+        ],
+        strays={source: files for source, files in results.strays.items() if files},
+    )
+
+
+def _bars(scores: list[float], scheme: Scheme) -> list[tuple[str, int]]:
+    """A bar for each whole score while they fit; beyond that, tenths of the whole."""
+    top = scheme.max_score
+    whole = top <= 15 and all(x == int(x) for x in [*scheme.points.values(), *scores])
+    edges = np.arange(top + 2) if whole else np.linspace(0, top, 11)
+    counts = np.histogram(scores, edges)[0]
+    return [
+        (f"{edge:.3g}{'+' * (not whole)}", int(n))
+        for edge, n in zip(edges, counts, strict=False)
+    ]
+
+
+def _rate(students: list[Student], name: str, scheme: Scheme) -> float | None:
+    """The share who got it right, which an exercise worth no points has too."""
+    right = [
+        record.edit.cells[name] >= scheme.points[name]
+        if name in record.edit.cells
+        else record.version.verdicts[name]["status"] == RIGHT
+        for _, record, row, _ in students
+        if row.cells[name] is not None
+    ]
+    return sum(right) / len(right) if right else None
+
+
+def _file_names(students: list[str]) -> list[tuple[str, str]]:
+    """Distinct even on a disk that ignores case."""
+    spellings, pairs = Counter(student.casefold() for student in students), []
+    for student in students:
+        name = re.sub(r"[^\w-]+", "-", student).strip("-")[:50]
+        if name != student or spellings[student.casefold()] > 1:
+            name += f"-{checksum(ascii(student).encode())[:8]}"
+        pairs.append((student, name))
+    return pairs
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+    templates.filters |= {"number": number, "total": total, "marked": marked}
+    return templates
+
+
+def _render(template: str, **values: Any) -> bytes:
+    return (
+        _templates()
+        .get_template(template)
+        .render(values)
+        .encode(errors="backslashreplace")
+    )

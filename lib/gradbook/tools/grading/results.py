@@ -1,0 +1,155 @@
+"""The results folder: the grader's marks, people's edits, and how they are saved."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gradbook.support.files import is_in_use, write_atomically
+from gradbook.tools.grading import edits, unversioned
+from gradbook.tools.grading.edits import Cells
+from gradbook.tools.grading.records import Edit, Record, Scheme, Version
+from gradbook.tools.grading.tables import Table
+
+FORMAT_VERSION = 1
+STATE, GRADES, PROGRESS = ".gradbook-results.json", "grades.csv", ".progress"
+GITIGNORE = b"# Students' marks and secret inputs: keep them out of git.\n*\n"
+
+
+@dataclass
+class Results:
+    """A results folder as it stands, with the edits that grades.csv now holds."""
+
+    folder: Path
+    scheme: Scheme
+    records: dict[str, Record] = field(default_factory=dict)
+    layouts: dict[str, str] = field(default_factory=dict)  # as stated, for each source
+    strays: dict[str, dict[str, str]] = field(default_factory=dict)  # nobody's files
+    saves: int = 0
+    shown: dict[str, Cells] = field(default_factory=dict)  # grades.csv, before edits
+    table: Table = field(default_factory=edits.blank)
+    notes: list[str] = field(default_factory=list)  # on the edits that were found
+
+    def save(self) -> None:
+        """Write the state and grades.csv, so that stopping at any point loses nothing.
+
+        The state tells how grades.csv reads both before and after. Which of the two
+        holds is told by the draft, which is there until it has become grades.csv.
+        """
+        table = edits.updated(self.table, self.records, self.scheme)
+        before = edits.contents_of(self.table, [*self.records])
+        after = edits.contents_of(table, [*self.records])
+        self.saves += 1
+        draft, grades = _draft(self.folder, self.saves), self.folder / GRADES
+        write_atomically(draft, table.to_bytes())
+        self._write_state(before, after)
+        if grades.exists():
+            draft.chmod(grades.stat().st_mode)
+        draft.replace(grades.resolve())
+        self.table, self.shown = table, after
+
+    def keep_edits(self) -> None:
+        """Write the state alone, so that the edits would outlast grades.csv."""
+        self.shown = edits.contents_of(self.table, [*self.records])
+        self._write_state(self.shown, self.shown)
+
+    def claim(self) -> None:
+        """Mark a new folder as ours, so that an interrupted run can carry on in it."""
+        if not is_results(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._write_state({}, {})
+        (self.folder / PROGRESS).mkdir(exist_ok=True)
+        if not (self.folder / ".gitignore").exists():
+            write_atomically(self.folder / ".gitignore", GITIGNORE)
+
+    def _write_state(self, before: dict[str, Cells], after: dict[str, Cells]) -> None:
+        state = {
+            "format": FORMAT_VERSION,
+            "scheme": asdict(self.scheme),
+            "records": {student: asdict(r) for student, r in self.records.items()},
+            "layouts": self.layouts,
+            "strays": self.strays,
+            "saves": self.saves,
+            "before": before,
+            "after": after,
+        }
+        write_atomically(self.folder / STATE, json.dumps(state).encode())
+
+
+def is_results(folder: Path) -> bool:
+    """Whether `grade` has written here."""
+    return (folder / STATE).exists() or is_unversioned(folder)
+
+
+def is_unversioned(folder: Path) -> bool:
+    """Whether a gradbook from before format 1 was the last to grade here."""
+    signs = (folder / PROGRESS / GRADES).exists() or (
+        (folder / PROGRESS).is_dir() and (folder / "feedback").is_dir()
+    )
+    return signs and not (folder / STATE).exists()
+
+
+def open_results(
+    folder: Path, scheme: Scheme | None = None, grades: str = GRADES
+) -> Results:
+    """Change nothing. With a `scheme`, the folder must be that assignment's, or new."""
+    if (folder / STATE).exists():
+        results = _read_state(folder)
+    elif is_unversioned(folder):
+        shown = unversioned.rows_in(folder / PROGRESS / GRADES, [])
+        results = Results(folder, unversioned.scheme_of(shown, scheme), shown=shown)
+        saved = [*(folder / PROGRESS).glob("*.json")]
+        results.records, results.notes = unversioned.records_of(
+            shown, results.scheme, saved, folder / grades
+        )
+    elif scheme and not is_in_use(folder):
+        results = Results(folder, scheme)
+    else:
+        raise ValueError(
+            f"{folder} holds files that `grade` did not write: name a new folder"
+        )
+    if scheme and not (
+        results.scheme.key in ("", scheme.key)
+        and results.scheme.points.keys() == scheme.points.keys()
+    ):
+        raise ValueError(
+            f"{folder} holds another assignment's marks: name a new folder"
+        )
+    if (folder / grades).exists():
+        results.table = edits.read_grades(folder / grades)
+        try:
+            results.notes += edits.take_edits(
+                results.table, results.shown, results.records, results.scheme
+            )
+        except ValueError as error:
+            raise ValueError(
+                f"Mend {folder / grades}, and try again.\n{error}"
+            ) from None
+    return results
+
+
+def _read_state(folder: Path) -> Results:
+    try:
+        state = json.loads((folder / STATE).read_bytes())
+        if state["format"] > FORMAT_VERSION:
+            raise ValueError(f"its format is {state['format']}; upgrade gradbook")
+        return Results(
+            folder,
+            Scheme(**state["scheme"]),
+            {student: _record(r) for student, r in state["records"].items()},
+            state["layouts"],
+            state["strays"],
+            state["saves"],
+            state["before" if _draft(folder, state["saves"]).exists() else "after"],
+        )
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"cannot use {folder / STATE}: {error}") from error
+
+
+def _record(saved: dict[str, Any]) -> Record:
+    versions = [Version(**version) for version in saved["versions"]]
+    return Record(versions, Edit(**saved["edit"]), saved["trouble"], saved["missing"])
+
+
+def _draft(folder: Path, saves: int) -> Path:
+    return folder / PROGRESS / f"grades-{saves}.csv"

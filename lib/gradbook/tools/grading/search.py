@@ -1,0 +1,66 @@
+"""Try the readings of one answer, each of them once, until one is right."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gradbook.exercises.judging import REVIEW, Verdict
+from gradbook.tools.grading import trial
+from gradbook.tools.grading.assignment import Question
+from gradbook.tools.grading.readings import Reading
+from gradbook.tools.grading.sandbox import Sandbox
+from gradbook.tools.grading.trial import TOO_SLOW
+
+MAX_RUNS, MAX_STOPPED = 200, 4  # a run that has to be stopped takes long
+
+
+class Finding(NamedTuple):
+    """A verdict, and the code that earned it."""
+
+    verdict: Verdict
+    reading: Reading
+
+
+class Search:
+    """The limits count runs and not seconds, so the machine does not set them."""
+
+    def __init__(self, question: Question, sandbox: Sandbox) -> None:
+        self.question, self.sandbox = question, sandbox
+        self.tried: dict[tuple[str, ...], Finding] = {}
+        self.fatal: list[str] = []  # statements that end the run before the answer
+        self.stopped = 0
+
+    def first_right(self, readings: Iterable[Reading]) -> Finding | None:
+        for reading in readings:
+            if not (finding := self._try(reading)):
+                return None
+            if finding.verdict:
+                return finding
+        return None
+
+    def likeliest(self) -> Finding:
+        """When none was right: one that needs review, or else the first."""
+        findings = list(self.tried.values())
+        if doubtful := [f for f in findings if f.verdict.status == REVIEW]:
+            return doubtful[0]
+        if self.fatal:
+            message = "code that it may depend on does not finish here"
+            verdict = Verdict(
+                self.question.name, REVIEW, message, "\n".join(self.fatal)
+            )
+            return Finding(verdict, findings[0].reading if findings else [])
+        return findings[0]
+
+    def _try(self, reading: Reading) -> Finding | None:
+        while len(self.tried) < MAX_RUNS and self.stopped < MAX_STOPPED:
+            reading = [s for s in reading if s.source not in self.fatal]
+            program = tuple(s.source for s in reading)
+            if program not in self.tried:
+                reply = trial.run(list(program), self.question, self.sandbox)
+                verdict = trial.verdict_on(reply, self.question)
+                self.stopped += "ended" in reply or verdict.message == TOO_SLOW
+                if "ended" in reply and reply["at"] in range(len(program)):
+                    self.fatal.append(program[reply["at"]])
+                    continue
+                self.tried[program] = Finding(verdict, reading)
+            return self.tried[program]
+        return None

@@ -1,0 +1,89 @@
+"""An assignment's first cell, which carries the self-check and needs only NumPy."""
+
+import ast
+import base64
+import json
+import re
+import sys
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from gradbook import notebook
+from gradbook.exercises import (
+    judging,
+    observing,
+    permissions,
+    self_check,
+    timer,
+    values,
+)
+from gradbook.exercises.definition import Exercise
+from gradbook.exercises.sheets import public_sheet
+from gradbook.tools.grading.bundle import bundle, library
+
+MARKER = "self_check_for"  # tells the grader this statement, and its assignment
+
+SETUP = """# @title Set-up: run this cell first. It defines np, gb and check.
+import base64
+import sys
+import zlib
+
+import numpy as np
+
+if sys.version_info < (3, 9):
+    raise RuntimeError("This needs Python 3.9 or later. Colab has it.")
+
+# The self-check and its test data, packed. It needs nothing but NumPy.
+exec(
+    zlib.decompress(base64.b64decode("{packed}")),
+    {{"__name__": "gradbook.check", "notebook": globals(), "{marker}": "{names}"}},
+)"""
+
+# Python 3.9, which macOS comes with, lacks the list of modules and zip's `strict`.
+PROGRAM = """from __future__ import annotations
+import builtins, sys, types
+sys.modules.setdefault(__name__, types.ModuleType(__name__))  # dataclasses look it up
+if sys.version_info < (3, 10):
+    sys.stdlib_module_names = frozenset({standard!r}.split())
+
+    def zip(*lists, strict=False):
+        lists = [*map(list, lists)] if strict else lists
+        if strict and len(set(map(len, lists))) > 1:
+            raise ValueError("zip() arguments differ in length")
+        return builtins.zip(*lists)
+
+    zip.__module__, notebook["zip"] = "builtins", zip
+{checker}
+{library}
+sheets = json.loads({sheets!r})
+notebook["gb"] = types.ModuleType("gradbook")
+vars(notebook["gb"]).update({{name: globals()[name] for name in {lent!r}}})
+notebook["check"] = lambda answer: check_against(answer, sheets, sheets.get)
+"""
+
+
+def setup_cell(exercises: Sequence[Exercise]) -> str:
+    """The cell's code. It holds inputs and outputs, and never a reference."""
+    lent = sorted({name for exercise in exercises for name in exercise.lent})
+    program = PROGRAM.format(
+        standard=" ".join(sorted(sys.stdlib_module_names)),
+        checker=bundle(
+            notebook, values, permissions, timer, observing, judging, self_check
+        ),
+        library=library(lent),
+        sheets=json.dumps({e.name: public_sheet(e) for e in exercises}),
+        lent=lent,
+    )
+    packed = base64.b64encode(zlib.compress(program.encode(), 9)).decode()
+    names = " ".join(exercise.name for exercise in exercises)
+    return SETUP.format(packed=packed, marker=MARKER, names=names)
+
+
+def sheets_in(path: Path) -> dict[str, judging.Sheet]:
+    """The sheets that one of the instructor's own notebooks carries, if any."""
+    if not (packed := re.search(rb'b64decode\(\\"([\w+/=]+)', path.read_bytes())):
+        return {}
+    program = zlib.decompress(base64.b64decode(packed[1])).decode()
+    (sheets,) = re.findall(r"^sheets = json.loads\((.*)\)$", program, re.MULTILINE)
+    return json.loads(ast.literal_eval(sheets))

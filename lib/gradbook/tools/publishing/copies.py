@@ -1,0 +1,212 @@
+"""Write the chapters as notebooks for plain Jupyter and Colab."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import jupyter_cache
+import nbformat
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+
+from gradbook.checks import tex
+from gradbook.support import layout
+from gradbook.support.files import Outputs, checksum
+from gradbook.tools.publishing import first_cell, outline, plain, quoting, wheel
+from gradbook.tools.publishing.origin import Origin
+from gradbook.tools.publishing.outline import Book, Page
+
+GPU_CHAPTERS = ("gpu-speedups", "kernels-and-graphs")
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+HAS_RUN = (
+    "*The numbers in the text come from the run whose outputs are stored here. "
+    "When you run the cells, they print your own.*"
+)
+HAS_NOT_RUN = (
+    "*Run all the cells to draw the figures. A name in angle brackets stands for a "
+    "number that the run computes, and a cell nearby prints its value.*"
+)
+
+
+def make(project: Path, runs: Path, origin: Origin) -> dict[str, NotebookNode]:
+    """Every chapter by file name, with outputs if the cache `runs` is up to date."""
+    book = Book(project, layout.library_hash())
+    return {
+        f"{page.path.stem}.ipynb": _copy(book, page, runs, origin)
+        for page in book.pages
+        if page.is_chapter
+    }
+
+
+def write(notebooks: dict[str, NotebookNode], folder: Path, origin: Origin) -> None:
+    """Write the notebooks, and the wheel if they install from one."""
+    files = {name: nbformat.writes(n).encode() for name, n in notebooks.items()}
+    if origin.wheel:
+        files[wheel.name()] = wheel.contents()
+    write_files(files, folder)
+
+
+def write_files(files: dict[str, bytes], folder: Path) -> None:
+    """Our earlier copies and wheels go: they may hold solutions that these do not."""
+    written = outputs(folder, files)
+    written.write(files)
+    others = written.ledger.keys() - files.keys()
+    written.remove(name for name in others if _is_untouched(folder / name))
+
+
+def outputs(folder: Path, names: Iterable[str]) -> Outputs:
+    """The folder's ledger. If it lacks one of these, the file can vouch for itself."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file; the notebooks need a folder.")
+    written = Outputs(folder)
+    for file in [*(folder / name for name in names), *folder.glob("gradbook-*.whl")]:
+        if file.name not in written.ledger and _is_untouched(file):
+            written.ledger[file.name] = [checksum(file.read_bytes())]
+    return written
+
+
+def _is_untouched(path: Path) -> bool:
+    try:
+        if path.suffix == ".whl":
+            return path.read_bytes().endswith(wheel.MARK)
+        notebook = nbformat.read(path, 4)
+        was_run = any(cell.get("execution_count") for cell in notebook.cells)
+        is_edited = notebook.metadata.gradbook.digest != _digest(notebook.cells)
+        return not (was_run or is_edited)
+    except (OSError, ValueError, AttributeError, nbformat.ValidationError):
+        return False
+
+
+def _digest(cells: list[NotebookNode]) -> str:
+    return tex.digest("".join(cell.source for cell in cells))
+
+
+def _copy(book: Book, page: Page, runs: Path, origin: Origin) -> NotebookNode:
+    chapter, has_run = page.path.stem, _take_outputs(page, runs)
+    quotes = {k: v for cell in page.notebook.cells for k, v in _quotes(cell).items()}
+    writer = plain.Writer(book, page, quotes if has_run else None)
+    setup = new_code_cell(first_cell.code(chapter, origin))
+    _fold(setup, "Run this first: it installs the course's package if that is missing")
+    note = new_markdown_cell(HAS_RUN if has_run else HAS_NOT_RUN)
+    cells = [setup, note, *_cells(writer)]
+    for k, cell in enumerate(cells):
+        cell.id = f"cell-{k}"
+    metadata: dict[str, Any] = {
+        "kernelspec": KERNEL,
+        "language_info": {"name": "python"},
+        "gradbook": {"digest": _digest(cells)},
+    }
+    if chapter in GPU_CHAPTERS:
+        metadata |= {"accelerator": "GPU", "colab": {"gpuType": "T4"}}
+    return new_notebook(cells=cells, metadata=metadata)
+
+
+def _take_outputs(page: Page, runs: Path) -> bool:
+    """Give the page's cells the outputs of a run of this very code, if there is one."""
+    if not runs.exists():
+        return False
+    try:
+        store = jupyter_cache.get_cache(runs)
+        _, page.notebook = store.merge_match_into_notebook(page.notebook, cell_meta=[])
+    except KeyError:
+        return False
+    return True
+
+
+def _cells(writer: plain.Writer) -> Iterator[NotebookNode]:
+    """The page's cells. Prose is cut at headings, which Colab's outline needs."""
+    prose: list[str] = []
+    solution = ""  # what to call the fold, while in a solution
+
+    def flush() -> Iterator[NotebookNode]:
+        nonlocal solution
+        if text := "\n\n".join(prose).strip():
+            yield new_markdown_cell(plain.folded(solution, text) if solution else text)
+            solution = solution and "Solution, continued"
+        prose.clear()
+
+    for k, cell in enumerate(writer.page.notebook.cells[:-1]):  # the last is the stamp
+        if cell.cell_type == "code":
+            yield from flush()
+            yield _code(cell, writer.book, in_solution=bool(solution))
+            if caption := _display_options(cell, "figure").get("caption"):
+                prose.append(f"**Figure.** {writer.line(caption)}")
+                yield from flush()
+            continue
+        for node in writer.page.prose[k].children:
+            name = outline.directive_name(node)
+            if name in ("solution-start", "solution-end"):
+                yield from flush()
+                solution = "Solution" if name == "solution-start" else ""
+                continue
+            if not solution and (node.type == "heading" or name == "exercise"):
+                yield from flush()
+            prose.append(writer.block(node))
+    yield from flush()
+
+
+def _code(original: NotebookNode, book: Book, in_solution: bool) -> NotebookNode:
+    tags, cell = original.metadata.get("tags", []), new_code_cell(original.source)
+    if re.search(r"\bquote\(", cell.source):
+        # After the cell's own import of quote, if it has one.
+        own = re.match(r"(?s).*from gradbook\.notebook import [^\n]*\n", cell.source)
+        at, line = own.end() if own else 0, f"from {quoting.__name__} import quote\n"
+        cell.source = cell.source[:at] + line + cell.source[at:]
+    if not (in_solution or {"remove-output", "remove-cell"} & {*tags}):
+        cell.outputs = list(_outputs(original))
+    if in_solution:
+        _fold(cell, "Code of the solution")
+        cell.metadata.jupyter.outputs_hidden = True
+    elif {"hide-input", "hide-cell", "remove-input", "remove-cell"} & {*tags}:
+        _fold(cell, _title(original, book))
+    return cell
+
+
+def _title(cell: NotebookNode, book: Book) -> str:
+    if labels := dict.fromkeys(re.findall(r'\bverify\(\s*"([^"]+)"', cell.source)):
+        known = [
+            book.targets["eq", n].text for n in labels if ("eq", n) in book.targets
+        ]
+        return f"Check of {', '.join(known) or 'a formula'}"
+    if _display_options(cell, "image"):
+        return "Code of the figure"
+    if "remove-cell" in cell.metadata.tags:
+        return "Check of what the text says"
+    return "Supporting code"
+
+
+def _fold(cell: NotebookNode, title: str) -> None:
+    """Colab shows a folded cell's title, and JupyterLab its first line."""
+    cell.source = f"# @title {title}\n{cell.source}"
+    folds = {"cellView": "form", "jupyter": {"source_hidden": True}}
+    cell.metadata = nbformat.from_dict(folds)
+
+
+def _display_options(cell: NotebookNode, part: str) -> dict[str, str]:
+    return cell.metadata.get("mystnb", {}).get(part, {})
+
+
+def _outputs(cell: NotebookNode) -> Iterator[NotebookNode]:
+    for output in cell.outputs:
+        if "scrapbook" in output.get("metadata", {}) or output.get("name") == "stderr":
+            continue
+        if "data" not in output:
+            yield output
+            continue
+        data = dict(output.data)
+        # JupyterLab will not draw a downloaded notebook's SVG, except as an <img>.
+        if svg := data.pop("image/svg+xml", None):
+            alt = _display_options(cell, "image").get("alt", "")
+            data["text/html"] = plain.image(svg.encode(), "image/svg+xml", alt)
+        yield new_output("display_data", data, metadata=output.metadata)
+
+
+def _quotes(cell: NotebookNode) -> dict[str, str]:
+    """The numbers that `notebook.quote` left in a cell's outputs."""
+    return {
+        output.metadata.scrapbook.name: ast.literal_eval(*output.data.values())
+        for output in cell.get("outputs", [])
+        if "scrapbook" in output.get("metadata", {})
+    }

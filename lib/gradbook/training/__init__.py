@@ -1,0 +1,1 @@
+"""The one loop that trains every model, alone or on many ranks, and saved files."""

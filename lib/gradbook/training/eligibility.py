@@ -1,0 +1,101 @@
+"""When a tuned path may stand in for the plain one.
+
+A tuned path runs the Python of a step once, and then repeats its arithmetic. A random
+draw, a branch or a counter would happen only that once. No test can rule those out, so
+it is taken only when all of the code is the library's, as it was on import.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from gradbook import (
+    activations,
+    backprop,
+    losses,
+    network,
+    recurrent,
+    sparsity,
+    wiring,
+)
+from gradbook.activations import ACTIVATIONS
+from gradbook.arrays import Array
+from gradbook.backends import rule
+from gradbook.network import Network
+from gradbook.optimizers import adaptive, rules
+from gradbook.optimizers.rules import Optimizer
+from gradbook.optimizers.schedules import SCHEDULES, is_plain
+from gradbook.support import overrides
+
+# Copies, since a user may add to the tables.
+OUR_ACTIVATIONS = tuple(ACTIVATIONS.values())
+OUR_OPTIMIZERS = tuple(adaptive.OPTIMIZERS.values())
+
+overrides.remember(activations, adaptive, backprop, losses, network, rules)
+overrides.remember(recurrent, sparsity, wiring)
+overrides.remember(Network, *OUR_OPTIMIZERS, *SCHEDULES.values())
+
+
+def take_tuned_path(
+    net: Network, optimizer: Optimizer, tuned: bool | str | None, pays: bool
+) -> bool:
+    """By default, only if it pays and is safe. If it is demanded, it must be safe."""
+    if tuned is None:
+        return pays and is_plain(optimizer.lr) and not users_code(net, optimizer)
+    if tuned and (found := users_code(net, optimizer)):
+        known = ", ".join(kind.__name__ for kind in OUR_OPTIMIZERS)
+        raise ValueError(
+            f"tuned={tuned!r} cannot run code of your own: {', '.join(found)}. It "
+            f"needs one of {known}, and a network, as the library wrote them. Leave "
+            "tuned out."
+        )
+    return bool(tuned)
+
+
+def users_code(net: Network, optimizer: Optimizer) -> list[str]:
+    """The names of all that a step might run and is not ours, apart from the rate."""
+    found = [
+        f"{type(owner).__name__}.{name}"
+        for owner in (net, optimizer)
+        for name in sorted(overrides.of(owner))
+    ]
+    if type(optimizer) not in OUR_OPTIMIZERS:
+        found.append(type(optimizer).__name__)
+    for name in (net.activation, net.output):
+        if name and ACTIVATIONS[name] not in OUR_ACTIVATIONS:
+            found.append(f"the activation {name!r}")
+    return found + overrides.in_modules()
+
+
+def constants(net: Network, optimizer: Optimizer) -> list[str]:
+    """The settings that a tuned path builds in."""
+    settings = [getattr(optimizer, name) for name in optimizer.setting_names]
+    return list(map(str, [net.activation, net.output, net.weight_decay, *settings]))
+
+
+def coefficients_ahead(net: Network, optimizer: Optimizer) -> Callable[[int], Array]:
+    """From a number of coming steps to their coefficients, for a tuned path.
+
+    If the rate is a user's function, it must leave alone what that path has built in.
+    """
+    if is_plain(optimizer.lr):
+        return partial(rule.coefficient_table, optimizer, dtype=net.dtype)
+
+    def built_in() -> list[object]:
+        arrays = net.theta.flat, *optimizer.state.values()
+        return [*constants(net, optimizer), *map(id, arrays)]
+
+    def table(steps: int) -> Array:
+        rows = []
+        for t in range(optimizer.steps, optimizer.steps + steps):
+            rows.append(optimizer.coefficients(t))
+            if built_in() != at_first:
+                raise ValueError(
+                    f"at step {t}, the function given as lr changed the optimizer or "
+                    "the network, which a tuned path cannot follow. Leave tuned out."
+                )
+        return np.array(rows, net.dtype)
+
+    at_first = built_in()
+    return table

@@ -1,0 +1,132 @@
+"""Where the notebook copies get the package."""
+
+import pytest
+from packaging.requirements import Requirement
+
+from chapters import run
+from gradbook.support import layout
+from gradbook.tools import extras
+from gradbook.tools.publishing import first_cell, origin
+from gradbook.tools.publishing.origin import Origin
+
+FORK = "https://github.com/school/course"
+
+
+@pytest.fixture
+def git(tmp_path, monkeypatch, program):
+    """Run git in the book's root, which starts as no checkout, of no known origin."""
+    root = tmp_path / "book"
+    root.mkdir()
+    monkeypatch.setattr(layout, "book_root", lambda: root)
+    monkeypatch.setattr(extras, "pip_record", dict)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "none"))
+    command = [program("git"), "-c", "user.name=t", "-c", "user.email=t@t"]
+    return lambda *words: run(*command, *words, cwd=root).stdout.strip()
+
+
+@pytest.mark.parametrize(
+    ("address", "url"),
+    [
+        (FORK + "/", FORK),
+        (f"git+{FORK}.git", FORK),
+        ("git@github.com:school/course.git", FORK),
+        ("ssh://git@ssh.github.com:443/school/course.git", FORK),
+        ("https://name:secret@GitHub.com/school/course.git", FORK),
+        ("https://secret@www.github.com/school/course?token=secret#secret", FORK),
+        (
+            "https://n:sec@ret@git.example:8443/a/b.git",
+            "https://git.example:8443/a/b.git",
+        ),
+        ("git@git.example:a/b.git", "ssh://git@git.example/a/b.git"),
+        ("ssh://name:secret@git.example/b", "ssh://git.example/b"),
+        ("file:///srv/course.git", "file://localhost/srv/course.git"),
+    ],
+)
+def test_an_address_loses_its_secrets(address, url, tmp_path):
+    assert origin.public_url(address, tmp_path) == url
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "school/course",
+        "https://github.com",
+        "javascript://host/secret",
+        "https://name:a/secret@host/course",
+        "https://name:a/secret?b@host/course",
+        "https://host/a\nsecret b",
+    ],
+)
+def test_a_bad_address_is_refused_and_not_repeated(address, command, tmp_path):
+    message = command("notebooks", tmp_path / "out", "--repo", address, status=1)
+    assert "not a git URL" in message and "secret" not in message
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_option_then_the_remote_then_pip_then_a_wheel(git, monkeypatch):
+    assert origin.find() == Origin(wheel=True)
+    record = {"url": "https://git.example/old", "vcs_info": {"commit_id": "abc"}}
+    monkeypatch.setattr(extras, "pip_record", lambda: record)
+    assert origin.find() == Origin("git+https://git.example/old@abc")
+
+    git("init")
+    git("commit", "--allow-empty", "-m", "first")
+    git("remote", "add", "origin", "git@github.com:school/course.git")
+    commit = git("rev-parse", "HEAD")
+    assert origin.find() == Origin(f"git+{FORK}@{commit}", "school/course")
+    assert "not pushed" in origin.cautions(origin.find())[-1]
+    git("update-ref", "refs/remotes/origin/main", "HEAD")
+    assert origin.cautions(origin.find()) == [f"The copies install git+{FORK}@{commit}"]
+
+    assert origin.find(FORK + "2").url == f"git+{FORK}2@{commit}"
+    assert origin.find(FORK + "@v1") == Origin(f"git+{FORK}@v1", "school/course")
+    assert origin.find("none") == Origin(wheel=True)
+
+
+def test_neither_a_surrounding_checkout_nor_a_lost_folder_is_an_address(git):
+    git("init", "..")
+    git("remote", "add", "origin", FORK)
+    assert origin.find() == Origin(wheel=True)
+    git("init")
+    git("remote", "add", "origin", "../deleted")
+    assert origin.find() == Origin(wheel=True)
+
+
+def test_another_edition_does_not_lead_to_the_standard_one():
+    fork = Origin(f"git+{FORK}", "school/course")
+    assert fork.for_edition(solutions=True, private=False) == fork
+    assert fork.for_edition(solutions=False, private=False) == Origin(fork.url)
+    assert fork.for_edition(solutions=True, private=True) == Origin(fork.url)
+
+
+@pytest.mark.parametrize("present", [[], ["gradbook"], ["gradbook", "mpi4py"]])
+def test_the_first_cell_installs_only_what_is_missing(present):
+    url, installed = 'git+https://git.example/"; exit() #\\', []
+    cell = first_cell.code("data-parallel", Origin(url))
+    calls = cell[cell.index('if is_missing("gradbook")') :]
+    exec(
+        calls,
+        {
+            "is_missing": lambda module: module not in present,
+            "install": lambda *packages: installed.append(list(packages)),
+        },
+    )
+    everything = [[f"gradbook @ {url}"], extras.requirements("mpi")]
+    assert installed == everything[len(present) :]
+    assert any("mpi4py" in requirement for requirement in everything[1])
+
+
+def test_the_first_cell_keeps_its_markers_and_outlives_a_missing_wheel(capsys):
+    asked = []
+
+    def install(*packages):
+        asked.extend(map(Requirement, packages))
+        raise RuntimeError("No wheel.")
+
+    cell = first_cell.code("data-parallel", Origin())
+    calls = cell[cell.index('if is_missing("mpi4py")') :]
+    exec(calls, {"is_missing": bool, "install": install})
+    assert "goes on without mpi4py" in capsys.readouterr().out
+    [mpich] = [requirement for requirement in asked if requirement.name == "mpich"]
+    assert mpich.marker.evaluate({"sys_platform": "linux"})
+    assert not mpich.marker.evaluate({"sys_platform": "win32"})
