@@ -1,6 +1,7 @@
-"""A progress bar that costs a short run nothing."""
+"""The progress bar of `train`."""
 
-from time import monotonic
+from functools import cache
+from threading import RLock
 from typing import Any, Self
 
 PATIENCE = 2  # seconds
@@ -10,28 +11,26 @@ class Progress:
     """Shown at once if `wanted`, never if not, and after a wait if that is None."""
 
     def __init__(self, steps: int, wanted: bool | None) -> None:
-        self.steps, self.done, self.start = steps, 0, monotonic()
-        self.wait = PATIENCE if wanted is None else 0 if wanted else float("inf")
-        self.bar: Any = None
-
-    def advance(self, steps: int = 1) -> None:
-        """Count steps."""
-        self.done += steps
-        if self.bar is not None:
-            self.bar.update(steps)
-        elif monotonic() - self.start >= self.wait:
-            from tqdm import tqdm  # slow to import
-
-            self.bar = tqdm(total=self.steps, initial=self.done, unit="step")
+        options = {"delay": PATIENCE} if wanted is None else {"disable": not wanted}
+        self.bar = _tqdm()(total=steps, unit="step", miniters=1, **options)
+        self.advance = self.bar.update
 
     def show(self, figures: dict[str, float]) -> None:
         """Put the latest figures beside the bar."""
-        if self.bar is not None:
-            self.bar.set_postfix(figures, refresh=False)
+        self.bar.set_postfix(figures, refresh=False)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self.bar is not None:
-            self.bar.close()
+        self.bar.close()
+
+
+@cache
+def _tqdm() -> Any:
+    """tqdm's own class leaves a thread, and fixes multiprocessing's start method."""
+    from tqdm import tqdm  # slow to import
+
+    bar: Any = type("Bar", (tqdm,), {"monitor_interval": 0})
+    bar.set_lock(RLock())
+    return bar
