@@ -8,7 +8,7 @@ import pytest
 
 from chapters import CHECK_OF_DIFFERENCE, HEADER, ROOT, copy_project, replace_once, run
 from gradbook.support import layout
-from gradbook.support.files import write_output
+from gradbook.tools.outputs import write_output
 from gradbook.tools.publishing import site
 
 EDITION = "_build/edition-without-solutions"

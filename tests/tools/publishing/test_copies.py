@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from gradbook.support import layout
-from gradbook.support.files import LEDGER, write_output
+from gradbook.tools.outputs import LEDGER, write_output
 from gradbook.tools.publishing import copies
 from gradbook.tools.publishing.origin import Origin
 

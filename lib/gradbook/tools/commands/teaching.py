@@ -10,9 +10,9 @@ import typer
 
 from gradbook.exercises import catalogue
 from gradbook.exercises.judging import REVIEW
-from gradbook.support.files import write_output
 from gradbook.tools import extras
 from gradbook.tools.commands import PrivateFiles, plain_errors
+from gradbook.tools.outputs import write_output
 
 app = typer.Typer()
 

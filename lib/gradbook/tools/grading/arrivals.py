@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from gradbook.support.files import checksum
 from gradbook.tools.grading.records import Record, Scheme, Version, marked, number
 from gradbook.tools.grading.submissions import Clues, Submission, is_later
 from gradbook.tools.grading.unpacking import File
 from gradbook.tools.grading.unversioned import UNKNOWN
+from gradbook.tools.outputs import checksum
 
 
 def version_of(submission: Submission, source: str, rules: str) -> Version:

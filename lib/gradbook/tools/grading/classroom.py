@@ -5,7 +5,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from gradbook.support.files import checksum
 from gradbook.tools.grading import (
     arrivals,
     edits,
@@ -32,6 +31,7 @@ from gradbook.tools.grading.submissions import (
     submission_of,
 )
 from gradbook.tools.grading.unpacking import File, Unpacker
+from gradbook.tools.outputs import checksum
 
 
 class Summary(NamedTuple):

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gradbook.exercises.judging import REVIEW
-from gradbook.support.files import Outputs, write_output
 from gradbook.tools.grading import edits, unversioned
 from gradbook.tools.grading.lms import Gradebook, read_gradebook
 from gradbook.tools.grading.matching import Roll
@@ -18,6 +17,7 @@ from gradbook.tools.grading.results import (
     open_results,
 )
 from gradbook.tools.grading.tables import as_number, cell_of
+from gradbook.tools.outputs import Outputs, write_output
 
 UPLOAD = "upload.csv"
 REASONS = {

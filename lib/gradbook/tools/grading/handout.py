@@ -14,9 +14,9 @@ import gradbook
 from gradbook.exercises import catalogue, judging, self_check, text
 from gradbook.exercises.definition import Exercise
 from gradbook.exercises.sheets import public_sheet
-from gradbook.support.files import is_in_use
 from gradbook.tools.grading.assignment import private_files
 from gradbook.tools.grading.setup_cell import setup_cell
+from gradbook.tools.outputs import is_in_use
 
 INSTRUCTIONS = """# {title}
 

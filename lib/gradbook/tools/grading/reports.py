@@ -11,7 +11,6 @@ import jinja2
 import numpy as np
 
 from gradbook.exercises.judging import RIGHT
-from gradbook.support.files import Outputs, checksum
 from gradbook.tools.grading import names
 from gradbook.tools.grading.records import (
     GRADED,
@@ -23,6 +22,7 @@ from gradbook.tools.grading.records import (
     total,
 )
 from gradbook.tools.grading.results import Results
+from gradbook.tools.outputs import Outputs, checksum
 
 
 class Student(NamedTuple):

@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gradbook.support.files import is_in_use, write_atomically
+from gradbook.support.files import write_atomically
 from gradbook.tools.grading import edits, unversioned
 from gradbook.tools.grading.edits import Cells
 from gradbook.tools.grading.records import Edit, Record, Scheme, Version
 from gradbook.tools.grading.tables import Table
+from gradbook.tools.outputs import is_in_use
 
 FORMAT_VERSION = 1
 STATE, GRADES, PROGRESS = ".gradbook-results.json", "grades.csv", ".progress"

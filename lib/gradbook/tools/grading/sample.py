@@ -5,8 +5,8 @@ import json
 import random
 from pathlib import Path
 
-from gradbook.support.files import is_in_use
 from gradbook.tools.grading.assignment import Assignment, read_assignment
+from gradbook.tools.outputs import is_in_use
 
 SCRATCH_WORK = """%matplotlib inline
 import matplotlib.pyplot as plt

@@ -21,11 +21,12 @@ from tqdm import tqdm
 
 from gradbook.backends.ranks import allowed_cores
 from gradbook.support import layout
-from gradbook.support.files import checksum, write_atomically
+from gradbook.support.files import write_atomically
 from gradbook.tools.grading.assignment import Assignment
 from gradbook.tools.grading.marking import Marks
 from gradbook.tools.grading.sandbox import Launch
 from gradbook.tools.grading.submissions import Submission
+from gradbook.tools.outputs import checksum
 
 Outcome: TypeAlias = dict[str, Any] | str  # the fields of Marks, or our own trouble
 Job: TypeAlias = tuple[Submission, Path]  # and where its marks are kept

@@ -13,7 +13,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 from gradbook.checks import tex
 from gradbook.support import layout
-from gradbook.support.files import Outputs, checksum
+from gradbook.tools.outputs import Outputs, checksum
 from gradbook.tools.publishing import first_cell, outline, plain, quoting, wheel
 from gradbook.tools.publishing.origin import Origin
 from gradbook.tools.publishing.outline import Book, Page

@@ -14,7 +14,7 @@ import pooch
 
 from gradbook.exercises.definition import Exercise
 from gradbook.support import layout
-from gradbook.support.files import Outputs, is_in_use
+from gradbook.tools.outputs import Outputs, is_in_use
 from gradbook.tools.publishing import formats, origin, pages, sources
 from gradbook.tools.publishing.origin import Origin
 

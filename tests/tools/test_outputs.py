@@ -1,7 +1,7 @@
 import pytest
 
-from gradbook.support import files
-from gradbook.support.files import LEDGER, Outputs, write_output
+from gradbook.support.files import write_atomically
+from gradbook.tools.outputs import LEDGER, Outputs, write_output
 
 
 def test_our_own_files_are_replaced_and_removed(tmp_path):
@@ -39,7 +39,7 @@ def test_with_no_ledger_only_an_identical_file_is_taken_over(tmp_path):
 @pytest.mark.parametrize("writes", range(3))
 def test_an_interrupted_write_leaves_the_files_ours(tmp_path, monkeypatch, writes):
     Outputs(tmp_path).write({"a": b"1", "b": b"1"})
-    real, left = files.write_atomically, iter(range(writes))
+    real, left = write_atomically, iter(range(writes))
 
     def interrupted(*arguments):
         if next(left, None) is None:
@@ -47,6 +47,6 @@ def test_an_interrupted_write_leaves_the_files_ours(tmp_path, monkeypatch, write
         real(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(files, "write_atomically", interrupted)
+        patch.setattr("gradbook.tools.outputs.write_atomically", interrupted)
         Outputs(tmp_path).write({"a": b"2", "b": b"2"})
     assert Outputs(tmp_path).in_the_way({"a": b"3", "b": b"3"}) == []
