@@ -2,12 +2,12 @@
 
 from gradbook import datasets
 from gradbook.activations import sigmoid
+from gradbook.adaptive import AdaGrad, Adam, AdamW, RMSProp
 from gradbook.arrays import to_host
 from gradbook.backends.devices import GPUError, to_device
 from gradbook.gradient_check import check_gradient
 from gradbook.losses import cross_entropy, log_softmax, softmax
 from gradbook.network import Network
-from gradbook.optimizers.adaptive import AdaGrad, Adam, AdamW, RMSProp
 from gradbook.optimizers.rules import SGD, Momentum, Nesterov
 from gradbook.optimizers.schedules import Cosine, Staircase, Warmup
 from gradbook.solvers import NotConvergedWarning, solve

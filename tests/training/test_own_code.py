@@ -13,9 +13,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gradbook as gb
 from gradbook import activations, backprop, losses
 from gradbook.activations import ACTIVATIONS, Activation
+from gradbook.adaptive import OPTIMIZERS
 from gradbook.experiments.published.pieces import DropoutNetwork
 from gradbook.linked_networks import RecurrentNetwork, WiredNetwork
-from gradbook.optimizers.adaptive import OPTIMIZERS
 from gradbook.training import epochs
 from problems import blobs, random_problem
 

@@ -9,7 +9,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import gradbook as gb
-from gradbook.optimizers.adaptive import OPTIMIZERS
+from gradbook.adaptive import OPTIMIZERS
 from problems import blobs, random_problem
 
 

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from gradbook.adaptive import Adam
 from gradbook.arrays import Array, to_host
 from gradbook.backends import devices
 from gradbook.estimators.scaling import (
@@ -23,7 +24,6 @@ from gradbook.estimators.splitting import merged
 from gradbook.estimators.stopping import FEW
 from gradbook.estimators.training import Rows, Run, Trainer
 from gradbook.network import Network
-from gradbook.optimizers.adaptive import Adam
 from gradbook.optimizers.rules import Momentum, Nesterov, Optimizer
 from gradbook.parameters import Layers
 from gradbook.support import inputs

@@ -12,6 +12,7 @@ import numpy as np
 
 from gradbook import (
     activations,
+    adaptive,
     backprop,
     losses,
     network,
@@ -23,7 +24,7 @@ from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array
 from gradbook.backends import rule
 from gradbook.network import Network
-from gradbook.optimizers import adaptive, rules
+from gradbook.optimizers import rules
 from gradbook.optimizers.rules import Optimizer
 from gradbook.optimizers.schedules import SCHEDULES, is_plain
 from gradbook.support import overrides

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from gradbook.adaptive import OPTIMIZERS
 from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import devices, ranks
 from gradbook.network import Network
-from gradbook.optimizers.adaptive import OPTIMIZERS
 from gradbook.optimizers.rules import Optimizer
 from gradbook.support import inputs, overrides
 from gradbook.training import watching

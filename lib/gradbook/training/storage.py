@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+from gradbook.adaptive import OPTIMIZERS
 from gradbook.arrays import Array, to_host
 from gradbook.backends.devices import chosen, to_device
 from gradbook.network import Network
-from gradbook.optimizers.adaptive import OPTIMIZERS
 from gradbook.optimizers.rules import Optimizer
 from gradbook.optimizers.schedules import SCHEDULES, Rate
 from gradbook.parameters import parameter_count

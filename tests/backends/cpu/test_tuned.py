@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import gradbook as gb
+from gradbook.adaptive import OPTIMIZERS
 from gradbook.backends.cpu import replay
-from gradbook.optimizers.adaptive import OPTIMIZERS
 from problems import blobs, random_problem
 
 KINDS = list(OPTIMIZERS.values())

@@ -8,7 +8,7 @@ import pytest
 
 import gradbook as gb
 from gradbook.activations import ACTIVATIONS
-from gradbook.optimizers.adaptive import OPTIMIZERS
+from gradbook.adaptive import OPTIMIZERS
 from problems import blobs
 
 BATCH = 3

@@ -9,10 +9,10 @@ from scipy import special
 
 import gradbook as gb
 from gradbook.activations import ACTIVATIONS
+from gradbook.adaptive import OPTIMIZERS
 from gradbook.backends.gpu import kernels
 from gradbook.backends.gpu.tiling import DEPTH, MOST_PARTS, tiling
 from gradbook.losses import binary_cross_entropy, softmax_cross_entropy
-from gradbook.optimizers.adaptive import OPTIMIZERS
 
 MARGIN, UNTOUCHED = 300, -7.0  # a block's worth of entries that no kernel may write
 

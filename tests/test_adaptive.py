@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gradbook as gb
+from gradbook.adaptive import SMALLEST_EPS
 from gradbook.arrays import flush_tiny
-from gradbook.optimizers.adaptive import SMALLEST_EPS
 from pytorch_runs import RECORDED, RUNS, start_of
 
 KINDS = [gb.AdaGrad, gb.RMSProp, gb.Adam, gb.AdamW]
