@@ -5,7 +5,6 @@ a chapter must open in JupyterLab and run. It needs micromamba and chromium.
 """
 
 import argparse
-import json
 import secrets
 import shutil
 import subprocess
@@ -15,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from re import search
 
+import nbformat
 from playwright.sync_api import expect, sync_playwright
 from services import CLEAN, ROOT, emptied, fork, run
 
@@ -116,10 +116,10 @@ def main() -> None:
     with jupyterlab(keep / "binder", home, token) as address:
         run_in_browser(f"{address}lab/tree/{file}?token={token}")
 
-    saved = json.loads((home / file).read_text("utf-8"))
-    cells = [cell for cell in saved["cells"] if cell["cell_type"] == "code"]
-    errors = [o for cell in cells for o in cell["outputs"] if "ename" in o]
-    if errors or not all(cell["execution_count"] for cell in cells):
+    saved = nbformat.read(home / file, 4)
+    cells = [cell for cell in saved.cells if cell.cell_type == "code"]
+    errors = [o for cell in cells for o in cell.outputs if "ename" in o]
+    if errors or not all(cell.execution_count for cell in cells):
         raise SystemExit(f"{file} did not run to its end. {errors}")
     print(f"All {len(cells)} code cells of {file} ran in JupyterLab.")
 

@@ -1,7 +1,6 @@
 """Tell a user how to install an optional part, from where the package came from."""
 
 import json
-import re
 import shlex
 import subprocess
 import sys
@@ -20,19 +19,22 @@ class MissingExtraError(OSError):
 
 def require(extra: str) -> None:
     """Raise unless every package of the extra is installed."""
-    if missing := [r for r in requirements(extra) if not _is_met(r)]:
-        words = [sys.executable, "-m", "pip", "install", *(_origin(extra) or missing)]
+    if lacking := missing(extra):
+        words = [sys.executable, "-m", "pip", "install", *(_origin(extra) or lacking)]
         join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
         raise MissingExtraError(
             f"This needs the '{extra}' extra. Install it with:\n\n  {join(words)}"
         )
 
 
-def requirements(extra: str) -> list[str]:
-    """The packages that an extra adds, with their bounds and environment markers."""
-    of_extra = re.compile(rf"""(.*?)(?: *;| and) extra == ["']{extra}["']""")
-    matches = map(of_extra.fullmatch, metadata.requires("gradbook") or [])
-    return [match[1] for match in matches if match]
+def missing(extra: str) -> list[str]:
+    """The packages of an extra that this machine needs and lacks, with their bounds."""
+    lacking = []
+    for wanted in map(Requirement, metadata.requires("gradbook") or []):
+        marker, wanted.marker = wanted.marker, None
+        if marker and marker.evaluate({"extra": extra}) and not _is_met(wanted):
+            lacking.append(str(wanted))
+    return lacking
 
 
 def pip_record() -> dict[str, Any]:
@@ -41,10 +43,7 @@ def pip_record() -> dict[str, Any]:
     return json.loads(text or "{}")
 
 
-def _is_met(text: str) -> bool:
-    wanted = Requirement(text)
-    if wanted.marker and not wanted.marker.evaluate():
-        return True
+def _is_met(wanted: Requirement) -> bool:
     return any(
         wanted.specifier.contains(found.version, prereleases=True)
         for found in metadata.distributions(name=wanted.name)

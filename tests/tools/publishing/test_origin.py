@@ -1,5 +1,7 @@
 """Where the notebook copies get the package."""
 
+import sys
+
 import pytest
 from packaging.requirements import Requirement
 
@@ -99,8 +101,13 @@ def test_another_edition_does_not_lead_to_the_standard_one():
     assert fork.for_edition(solutions=True, private=True) == Origin(fork.url)
 
 
+@pytest.fixture
+def no_packages(monkeypatch):
+    monkeypatch.setattr(extras.metadata, "distributions", lambda name: [])
+
+
 @pytest.mark.parametrize("present", [[], ["gradbook"], ["gradbook", "mpi4py"]])
-def test_the_first_cell_installs_only_what_is_missing(present):
+def test_the_first_cell_installs_only_what_is_missing(present, no_packages):
     url, installed = 'git+https://git.example/"; exit() #\\', []
     cell = first_cell.code("data-parallel", Origin(url))
     calls = cell[cell.index('if is_missing("gradbook")') :]
@@ -111,12 +118,12 @@ def test_the_first_cell_installs_only_what_is_missing(present):
             "install": lambda *packages: installed.append(list(packages)),
         },
     )
-    everything = [[f"gradbook @ {url}"], extras.requirements("mpi")]
+    everything = [[f"gradbook @ {url}"], extras.missing("mpi")]
     assert installed == everything[len(present) :]
     assert any("mpi4py" in requirement for requirement in everything[1])
 
 
-def test_the_first_cell_keeps_its_markers_and_outlives_a_missing_wheel(capsys):
+def test_the_first_cell_outlives_a_missing_wheel(capsys, no_packages):
     asked = []
 
     def install(*packages):
@@ -127,6 +134,19 @@ def test_the_first_cell_keeps_its_markers_and_outlives_a_missing_wheel(capsys):
     calls = cell[cell.index('if is_missing("mpi4py")') :]
     exec(calls, {"is_missing": bool, "install": install})
     assert "goes on without mpi4py" in capsys.readouterr().out
-    [mpich] = [requirement for requirement in asked if requirement.name == "mpich"]
-    assert mpich.marker.evaluate({"sys_platform": "linux"})
-    assert not mpich.marker.evaluate({"sys_platform": "win32"})
+    assert [requirement.name for requirement in asked] == ["mpi4py", "mpich"]
+
+
+def test_an_extra_lacks_only_what_this_machine_needs(monkeypatch):
+    here, python = f"sys_platform == '{sys.platform}'", "python_version >= '3'"
+    required = [
+        "base",
+        "absent[part]>=1; extra == 'a'",
+        "numpy>=2; extra == 'a'",
+        "numpy>=999; extra == 'a'",
+        "another-extras; extra == 'b'",
+        "another-platforms; sys_platform == 'none' and extra == 'a'",
+        f"this-platforms; extra == 'a' and ({here} or {python})",
+    ]
+    monkeypatch.setattr(extras.metadata, "requires", lambda name: required)
+    assert extras.missing("a") == ["absent[part]>=1", "numpy>=999", "this-platforms"]

@@ -1,5 +1,6 @@
 """Packages carry the project's own files, and nothing that was left among them."""
 
+import io
 import sys
 import tarfile
 from zipfile import ZipFile
@@ -7,7 +8,7 @@ from zipfile import ZipFile
 import pytest
 
 from chapters import ROOT, copy_project, run
-from gradbook.tools.publishing import sources
+from gradbook.tools.publishing import sources, wheel
 
 FOLDERS = ["lib", "book", "benchmarks/results"]
 STRAYS = ["hw/private/key.json", "hw/s1.py", "hw/report.html", "key.json", "notes.md"]
@@ -68,13 +69,22 @@ def test_no_package_carries_a_stray_file(project, tmp_path, is_checkout):
         assert made.returncode == 0, made.stdout
     wheels = list(tmp_path.glob("*.whl"))
     assert len(wheels) == 2
-    for wheel in wheels:
-        with ZipFile(wheel) as archive:
+    for packed_wheel in wheels:
+        with ZipFile(packed_wheel) as archive:
             assert {n for n in archive.namelist() if "dist-info" not in n} == expected
     with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as archive:
         packed = {m.name: archive.extractfile(m).read() for m in archive if m.isfile()}
     assert len(packed) > len(expected)
     assert [name for name in packed if b"top secret" in packed[name]] == []
+
+
+def test_equal_files_give_equal_wheels(tmp_path, monkeypatch):
+    (tmp_path / "wheel.py").write_text("raise SystemExit('a file of the user')")
+    monkeypatch.chdir(tmp_path)
+    contents = wheel.contents()
+    assert contents == wheel.contents() and contents.endswith(wheel.MARK)
+    with ZipFile(io.BytesIO(contents)) as archive:
+        assert {entry.date_time[0] for entry in archive.infolist()} == {1980}
 
 
 def test_an_authors_new_files_are_carried_before_they_are_committed(project):

@@ -48,7 +48,7 @@ def read_document(path: Path, name: str) -> Document:
             import jupytext  # slow to import
 
             document = _of_cells(jupytext.reads(decode_source(contents), "md").cells)
-        else:
+        else:  # nbformat refuses a notebook that lacks so much as a cell's metadata
             document = _of_cells(json.loads(contents)["cells"])
     except json.JSONDecodeError as error:
         raise ValueError(f"corrupt JSON at line {error.lineno}") from error

@@ -1,6 +1,5 @@
 """Write an assignment: a notebook for students, one with solutions, and the key."""
 
-import json
 import re
 import secrets
 from collections.abc import Sequence
@@ -8,7 +7,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import numpy as np
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
 import gradbook
 from gradbook.exercises import catalogue, judging, self_check, text
@@ -16,6 +17,7 @@ from gradbook.exercises.definition import Exercise
 from gradbook.exercises.sheets import public_sheet
 from gradbook.tools.grading.assignment import private_files
 from gradbook.tools.grading.setup_cell import setup_cell
+from gradbook.tools.notebooks import fold, notebook
 from gradbook.tools.outputs import is_in_use
 
 INSTRUCTIONS = """# {title}
@@ -92,6 +94,8 @@ def _try_out(exercise: Exercise) -> None:
             "A reference must stand alone, with np, the permitted gb functions, and "
             f"any helpers and imports inside it. This one does not:\n{found}"
         )
+    if verdict(exercise.stub()):
+        raise ValueError(f"{exercise.name}: no input shows up a fault in the starter")
     for mistake in exercise.mistakes:
         if verdict(exercise.source(mistake.function)):
             raise ValueError(
@@ -102,37 +106,17 @@ def _try_out(exercise: Exercise) -> None:
 def _notebook(
     title: str, setup: str, exercises: Sequence[Exercise], solved: bool
 ) -> str:
-    folded = {"cellView": "form", "jupyter": {"source_hidden": True}}
-    cells = [_cell("markdown", INSTRUCTIONS.format(title=_plain(title)))]
-    cells.append(_cell("code", setup, folded))
+    cells = [new_markdown_cell(INSTRUCTIONS.format(title=_plain(title)))]
+    cells.append(new_code_cell(setup))
+    fold(cells[-1], "Set-up: run this cell first. It defines np, gb and check.")
     for number, exercise in enumerate(exercises, start=1):
-        cells.append(_cell("markdown", text.for_notebook(exercise, number)))
-        cells.append(_cell("code", exercise.source() if solved else exercise.stub()))
-        cells.append(_cell("code", f"check({exercise.name})"))
+        cells.append(new_markdown_cell(text.for_notebook(exercise, number)))
+        cells.append(new_code_cell(exercise.source() if solved else exercise.stub()))
+        cells.append(new_code_cell(f"check({exercise.name})"))
         if solved and exercise.explanation:
-            cells.append(_cell("markdown", exercise.explanation))
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return json.dumps(
-        {
-            "cells": [cell | {"id": f"cell-{k}"} for k, cell in enumerate(cells)],
-            "metadata": {"kernelspec": kernel, "language_info": {"name": "python"}},
-            "nbformat": 4,
-            "nbformat_minor": 5,
-        },
-        indent=1,
-    )
+            cells.append(new_markdown_cell(exercise.explanation))
+    return nbformat.writes(notebook(cells))
 
 
 def _plain(words: str) -> str:
     return re.sub(r"[\\`*_<>\[\]$&#]", r"\\\g<0>", " ".join(words.split()))
-
-
-def _cell(
-    kind: str, source: str, metadata: dict[str, Any] | None = None
-) -> dict[str, Any]:
-    cell = {
-        "cell_type": kind,
-        "metadata": metadata or {},
-        "source": source.splitlines(True),
-    }
-    return cell | ({"outputs": [], "execution_count": None} if kind == "code" else {})

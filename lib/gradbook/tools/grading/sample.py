@@ -1,9 +1,10 @@
 """A made-up class, for trying the grader before the real submissions come in."""
 
 import csv
-import json
 import random
 from pathlib import Path
+
+from nbformat import v4
 
 from gradbook.tools.grading.assignment import Assignment, read_assignment
 from gradbook.tools.outputs import is_in_use
@@ -40,17 +41,11 @@ def write_class(folder: Path, out: Path, students: int) -> None:
 
 
 def _attempt(handout: str, assignment: Assignment, rng: random.Random) -> str:
-    notebook, skill = json.loads(handout), rng.uniform(0.45, 1)
+    notebook, skill = v4.reads(handout), rng.uniform(0.45, 1)
     questions = {question.stub: question for question in assignment.questions}
-    for cell in notebook["cells"]:
-        if question := questions.get("".join(cell["source"])):
+    for cell in notebook.cells:
+        if question := questions.get(cell.source):
             wrong = rng.choice([*question.wrong_answers, question.stub])
-            cell["source"] = question.solution if rng.random() < skill else wrong
-    scratch = {
-        "cell_type": "code",
-        "id": "scratch",
-        "source": SCRATCH_WORK,
-        "metadata": {},
-    }
-    notebook["cells"].insert(2, scratch | {"outputs": [], "execution_count": None})
-    return json.dumps(notebook, indent=1)
+            cell.source = question.solution if rng.random() < skill else wrong
+    notebook.cells.insert(2, v4.new_code_cell(SCRATCH_WORK, id="scratch"))
+    return v4.writes(notebook)

@@ -24,8 +24,7 @@ from gradbook.tools.grading.bundle import bundle, library
 
 MARKER = "self_check_for"  # tells the grader this statement, and its assignment
 
-SETUP = """# @title Set-up: run this cell first. It defines np, gb and check.
-import base64
+SETUP = """import base64
 import sys
 import zlib
 

@@ -9,17 +9,17 @@ from typing import Any
 import jupyter_cache
 import nbformat
 from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from gradbook.checks import tex
 from gradbook.support import layout
+from gradbook.tools.notebooks import fold, notebook
 from gradbook.tools.outputs import Outputs, checksum
 from gradbook.tools.publishing import first_cell, outline, plain, quoting, wheel
 from gradbook.tools.publishing.origin import Origin
 from gradbook.tools.publishing.outline import Book, Page
 
 GPU_CHAPTERS = ("gpu-speedups", "kernels-and-graphs")
-KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 HAS_RUN = (
     "*The numbers in the text come from the run whose outputs are stored here. "
     "When you run the cells, they print your own.*"
@@ -71,9 +71,9 @@ def _is_untouched(path: Path) -> bool:
     try:
         if path.suffix == ".whl":
             return path.read_bytes().endswith(wheel.MARK)
-        notebook = nbformat.read(path, 4)
-        was_run = any(cell.get("execution_count") for cell in notebook.cells)
-        is_edited = notebook.metadata.gradbook.digest != _digest(notebook.cells)
+        copy = nbformat.read(path, 4)
+        was_run = any(cell.get("execution_count") for cell in copy.cells)
+        is_edited = copy.metadata.gradbook.digest != _digest(copy.cells)
         return not (was_run or is_edited)
     except (OSError, ValueError, AttributeError, nbformat.ValidationError):
         return False
@@ -88,19 +88,13 @@ def _copy(book: Book, page: Page, runs: Path, origin: Origin) -> NotebookNode:
     quotes = {k: v for cell in page.notebook.cells for k, v in _quotes(cell).items()}
     writer = plain.Writer(book, page, quotes if has_run else None)
     setup = new_code_cell(first_cell.code(chapter, origin))
-    _fold(setup, "Run this first: it installs the course's package if that is missing")
+    fold(setup, "Run this first: it installs the course's package if that is missing")
     note = new_markdown_cell(HAS_RUN if has_run else HAS_NOT_RUN)
     cells = [setup, note, *_cells(writer)]
-    for k, cell in enumerate(cells):
-        cell.id = f"cell-{k}"
-    metadata: dict[str, Any] = {
-        "kernelspec": KERNEL,
-        "language_info": {"name": "python"},
-        "gradbook": {"digest": _digest(cells)},
-    }
+    metadata: dict[str, Any] = {"gradbook": {"digest": _digest(cells)}}
     if chapter in GPU_CHAPTERS:
         metadata |= {"accelerator": "GPU", "colab": {"gpuType": "T4"}}
-    return new_notebook(cells=cells, metadata=metadata)
+    return notebook(cells, **metadata)
 
 
 def _take_outputs(page: Page, runs: Path) -> bool:
@@ -157,10 +151,10 @@ def _code(original: NotebookNode, book: Book, in_solution: bool) -> NotebookNode
     if not (in_solution or {"remove-output", "remove-cell"} & {*tags}):
         cell.outputs = list(_outputs(original))
     if in_solution:
-        _fold(cell, "Code of the solution")
+        fold(cell, "Code of the solution")
         cell.metadata.jupyter.outputs_hidden = True
     elif {"hide-input", "hide-cell", "remove-input", "remove-cell"} & {*tags}:
-        _fold(cell, _title(original, book))
+        fold(cell, _title(original, book))
     return cell
 
 
@@ -175,13 +169,6 @@ def _title(cell: NotebookNode, book: Book) -> str:
     if "remove-cell" in cell.metadata.tags:
         return "Check of what the text says"
     return "Supporting code"
-
-
-def _fold(cell: NotebookNode, title: str) -> None:
-    """Colab shows a folded cell's title, and JupyterLab its first line."""
-    cell.source = f"# @title {title}\n{cell.source}"
-    folds = {"cellView": "form", "jupyter": {"source_hidden": True}}
-    cell.metadata = nbformat.from_dict(folds)
 
 
 def _display_options(cell: NotebookNode, part: str) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import json
 
-from gradbook.tools import extras
 from gradbook.tools.publishing import wheel
 from gradbook.tools.publishing.origin import Origin
 
@@ -42,8 +41,11 @@ FROM_NOWHERE = """    raise RuntimeError(
 
 OPTIONAL = """
 if is_missing("{module}"):
+    from gradbook.tools.extras import missing
+
     try:
-        install({packages})
+        if packages := missing("{extra}"):
+            install(*packages)
     except RuntimeError as error:
         print(error, "The chapter goes on without {module}.")"""
 
@@ -54,17 +56,13 @@ EXTRAS = {"data-parallel": ("mpi4py", "mpi")}
 def code(chapter: str, origin: Origin) -> str:
     """Python that does nothing where the package is installed already."""
     if origin.url:
-        text = START + f"    install({_literal(f'gradbook @ {origin.url}')})"
+        literal = json.dumps(f"gradbook @ {origin.url}", ensure_ascii=False)
+        text = START + f"    install({literal})"
     elif origin.wheel:
         text = START + FROM_WHEEL.format(name=wheel.name())
     else:
         text = START + FROM_NOWHERE
     if chapter in EXTRAS:
         module, extra = EXTRAS[chapter]
-        packages = ", ".join(map(_literal, extras.requirements(extra)))
-        text += OPTIONAL.format(module=module, packages=packages)
+        text += OPTIONAL.format(module=module, extra=extra)
     return text
-
-
-def _literal(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)

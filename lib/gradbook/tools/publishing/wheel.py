@@ -1,10 +1,12 @@
 """Pack the running package as a wheel. Once installed, it has no project to build."""
 
-import base64
-import hashlib
-import io
+import os
+import subprocess
+import sys
 from importlib import metadata
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 from gradbook.support import layout
 from gradbook.tools.publishing import sources
@@ -30,18 +32,17 @@ def contents() -> bytes:
     files[f"{info}/WHEEL"] = (
         f"Wheel-Version: 1.0\nGenerator: gradbook\nRoot-Is-Purelib: true\nTag: {TAG}\n"
     ).encode()
-    record = "".join(f"{n},sha256={_hash(c)},{len(c)}\n" for n, c in files.items())
-    files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
-    packed = io.BytesIO()
-    with ZipFile(packed, "w") as archive:
-        archive.comment = MARK
-        for path, contents in files.items():
-            entry = ZipInfo(path)  # with a fixed date, so equal files give equal wheels
-            entry.external_attr = 0o100644 << 16
-            archive.writestr(entry, contents, ZIP_DEFLATED)
-    return packed.getvalue()
-
-
-def _hash(contents: bytes) -> str:
-    digest = hashlib.sha256(contents).digest()
-    return base64.urlsafe_b64encode(digest).decode().rstrip("=")
+    with TemporaryDirectory() as scratch:
+        tree = Path(scratch, "tree")
+        for path, data in files.items():
+            (tree / path).parent.mkdir(parents=True, exist_ok=True)
+            (tree / path).write_bytes(data)
+        subprocess.run(  # `wheel` has a public command, and no public library
+            [sys.executable, "-P", "-m", "wheel", "pack", tree, "-d", scratch],
+            env=os.environ | {"SOURCE_DATE_EPOCH": "0"},  # equal files, equal wheels
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+        with ZipFile(packed := Path(scratch, name()), "a") as archive:
+            archive.comment = MARK
+        return packed.read_bytes()
