@@ -22,11 +22,20 @@ def brier_score(z: Array, y: Array) -> float:
     return np.mean(gap**2)
 
 
-@brier_score.mistake("This sums over the batch; the score is a mean.")
-def sums_the_batch(z: Array, y: Array) -> float:
-    return np.sum((gb.sigmoid(z) - y) ** 2)
+# A name, the lesson for a student who makes it, and a change to the code above.
+brier_score.add_mistake(
+    "sums_the_batch",
+    "This sums over the batch; the score is a mean.",
+    {"np.mean": "np.sum"},
+)
+brier_score.add_mistake(
+    "skips_the_sigmoid",
+    "This compares the label with the score, not the probability.",
+    {"gb.sigmoid(z)": "z"},
+)
 
 
-@brier_score.mistake("This compares the label with the score, not the probability.")
-def skips_the_sigmoid(z: Array, y: Array) -> float:
-    return np.mean((z - y) ** 2)
+# A different approach is written in full.
+@brier_score.mistake("This is the error rate. Use the probability, not the decision.")
+def counts_wrong_decisions(z: Array, y: Array) -> float:
+    return np.mean((z > 0) != y)

@@ -44,12 +44,17 @@ def private(files: Iterable[Path]) -> list[Exercise]:
         try:
             names = runpy.run_path(str(file))
         except Exception as error:
-            where = "".join(traceback.format_exception(error, limit=-1))
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [frame for frame in frames if frame.filename == str(file)]
+            lines = traceback.format_list(own[-1:])
+            where = "".join(lines + traceback.format_exception_only(error))
             raise ValueError(f"{file} does not run.\n{where}") from error
         if not (new := [e for e in _defined_in(names) if e not in built_in().values()]):
             raise ValueError(
                 f"{file} defines no exercise: decorate one with @exercise(...)"
             )
+        for exercise in new:
+            exercise.validate()
         found += new
     return found
 

@@ -1,6 +1,5 @@
 """One definition gives an exercise's statement, stub, hints, solution and marks."""
 
-import ast
 import inspect
 import textwrap
 from collections.abc import Callable, Sequence
@@ -10,6 +9,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from gradbook.activations import sigmoid
+from gradbook.exercises.changes import Changes
+from gradbook.exercises.variants import Variant, body_of
 from gradbook.losses import log_softmax, softmax
 
 Answer: TypeAlias = Callable[..., Any]
@@ -53,6 +54,29 @@ class Exercise:
     def name(self) -> str:
         return self.reference.__name__
 
+    def add_mistake(self, name: str, lesson: str, changes: Changes) -> None:
+        """Add a wrong answer that is the reference with a small change.
+
+        Args:
+            name: What reports call it, such as ``"sums_the_batch"``.
+            lesson: What to tell a student who gives it.
+            changes: ``{"old": "new"}``, with one pair or more. Each old piece must
+                occur exactly once in the reference's body, in whole names and
+                operators. Spaces, line breaks and comments do not count.
+        """
+        if not (isinstance(name, str) and name.isidentifier()):
+            raise ValueError(
+                f"{self.name}, mistake {name!r}: give a name like sums_the_batch, "
+                "and then the lesson"
+            )
+        self.mistakes.append(Mistake(Variant(self.reference, changes, name), lesson))
+
+    def add_starter(self, changes: Changes) -> None:
+        """Hand out the reference for debugging, with these faults and no comments."""
+        if self.buggy:
+            raise ValueError(f"{self.name} has a starter: give all its faults at once")
+        self.buggy = Variant(self.reference, changes)
+
     def mistake(self, lesson: str) -> Callable[[Answer], Answer]:
         """Decorate a wrong answer. Its function's name becomes the mistake's."""
 
@@ -64,8 +88,19 @@ class Exercise:
 
     def starter(self, function: Answer) -> Answer:
         """Decorate the faulty code that a debugging exercise hands out."""
+        if not callable(function):
+            raise ValueError(f"to give changes, write {self.name}.add_starter(...)")
         self.buggy = function
         return function
+
+    def validate(self) -> None:
+        """Make every change now, and report the first that is faulty."""
+        names = [m.name for m in self.mistakes]
+        for answer in [*(m.function for m in self.mistakes), self.buggy]:
+            if isinstance(answer, Variant):
+                if names.count(answer.__name__) > 1:
+                    raise ValueError(f"{answer.label}: two mistakes have this name")
+                body_of(answer)
 
     def stub(self) -> str:
         """The code that a student starts from."""
@@ -75,13 +110,7 @@ class Exercise:
 
     def source(self, function: Answer | None = None) -> str:
         """The reference or a mistake, as a student would have written it."""
-        text = textwrap.dedent(inspect.getsource(function or self.reference))
-        definition: Any = ast.parse(text).body[0]
-        first, lines = definition.body[0], text.splitlines()
-        start = first.end_lineno if ast.get_docstring(definition) else first.lineno - 1
-        while lines[start - 1].lstrip().startswith("#"):
-            start -= 1
-        body = textwrap.dedent("\n".join(lines[start:]))
+        body = body_of(function or self.reference)
         return self._head() + textwrap.indent(body, "    ")
 
     def parameters(self) -> list[str]:

@@ -6,13 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from gradbook.exercises.definition import Exercise, Inputs
+from gradbook.exercises.definition import Answer, Exercise, Inputs
 from gradbook.exercises.judging import Sheet
-from gradbook.exercises.observing import observe
+from gradbook.exercises.observing import Observation, observe
+from gradbook.exercises.timer import OutOfTime, time_limit
 from gradbook.exercises.values import decode, decode_result, encode
+from gradbook.exercises.variants import Variant
 
 SIZES = range(1, 6)
 FLOAT32_ROUNDING = 4e-6  # relative to the terms of a sum, after a few dozen operations
+VARIANT_SECONDS = 5
+TYPOS = ("AttributeError", "NameError", "UnboundLocalError")
 
 
 @cache
@@ -28,6 +32,7 @@ def secret_sheet(exercise: Exercise, seed: int) -> Sheet:
 
 def make_sheet(exercise: Exercise, seed: int, repeats: int, avoid: Any = ()) -> Sheet:
     """Draw `repeats` inputs of each size, and half as many extreme ones."""
+    exercise.validate()
     rng = np.random.default_rng([seed, *exercise.name.encode()])
 
     def drawn(draw: Inputs | None, count: int) -> list[Any]:
@@ -56,6 +61,7 @@ def make_sheet(exercise: Exercise, seed: int, repeats: int, avoid: Any = ()) -> 
                 f"{exercise.name}: the reference must return finite numbers and leave "
                 f"its arguments alone, but did this: {json.dumps(seen)[:300]}"
             )
+    starter = exercise.buggy
     return {
         "name": exercise.name,
         "parameters": exercise.parameters(),
@@ -69,12 +75,31 @@ def make_sheet(exercise: Exercise, seed: int, repeats: int, avoid: Any = ()) -> 
             {
                 "name": m.name,
                 "lesson": m.lesson,
-                "seen": observe(m.function, inputs, several),
+                "seen": _observe_wrong(m.function, inputs, several),
             }
             for m in exercise.mistakes
         ],
-        "starter": observe(exercise.buggy, inputs, several) if exercise.buggy else None,
+        "starter": _observe_wrong(starter, inputs, several) if starter else None,
     }
+
+
+def _observe_wrong(
+    answer: Answer, inputs: list[Any], several: bool
+) -> list[Observation]:
+    """Refuses a change that broke the code in a way that was surely not meant."""
+    if not isinstance(answer, Variant):
+        return observe(answer, inputs, several)
+    try:
+        with time_limit(VARIANT_SECONDS):
+            observed = observe(answer, inputs, several)
+    except OutOfTime:
+        raise ValueError(
+            f"{answer.label}: it does not stop. An endless loop?"
+        ) from None
+    for seen in observed:
+        if seen.get("error", "").startswith(TYPOS):
+            raise ValueError(f"{answer.label}: it raises {seen['error']}")
+    return observed
 
 
 @cache

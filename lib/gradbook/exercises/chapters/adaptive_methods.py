@@ -6,8 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 
 task = partial(exercise, chapter="adaptive-methods")
 
@@ -73,25 +72,18 @@ def no_correction(
     return -alpha * m / (np.sqrt(s) + eps)
 
 
-@adam_saved_step.mistake(
+adam_saved_step.add_mistake(
+    "counts_one_gradient_too_many",
     "The power is one too high. It is the number of gradients in the mean, and here "
-    "t already counts the latest."
+    "t already counts the latest.",
+    {"beta1**t": "beta1 ** (t + 1)", "beta2**t": "beta2 ** (t + 1)"},
 )
-def counts_one_gradient_too_many(
-    m: Array, s: Array, t: int, alpha: float, beta1: float, beta2: float, eps: float
-) -> Array:
-    m_hat, s_hat = m / (1 - beta1 ** (t + 1)), s / (1 - beta2 ** (t + 1))
-    return -alpha * m_hat / (np.sqrt(s_hat) + eps)
-
-
-@adam_saved_step.mistake(
+adam_saved_step.add_mistake(
+    "eps_under_the_root",
     "eps goes outside the root, where it is compared with a gradient. Inside, an eps "
-    "of 1e-8 would act like one of 1e-4."
+    "of 1e-8 would act like one of 1e-4.",
+    {"(np.sqrt(s_hat) + eps)": "np.sqrt(s_hat + eps)"},
 )
-def eps_under_the_root(
-    m: Array, s: Array, t: int, alpha: float, beta1: float, beta2: float, eps: float
-) -> Array:
-    return -alpha * m / (1 - beta1**t) / np.sqrt(s / (1 - beta2**t) + eps)
 
 
 @task(
@@ -126,25 +118,18 @@ def restarting_cosine(peak: float, length: int, steps: int) -> Array:
     return np.array(rates)
 
 
-@restarting_cosine.mistake(
-    "The first cosine is right, but each later one should be twice as long as the last."
+restarting_cosine.add_mistake(
+    "never_lengthens",
+    "The first cosine is right, but each later one should be twice as long as the "
+    "last.",
+    {"t, length = 0, 2 * length": "t = 0"},
 )
-def never_lengthens(peak: float, length: int, steps: int) -> Array:
-    return peak * (1 + np.cos(np.pi * (np.arange(steps) % length) / length)) / 2
-
-
-@restarting_cosine.mistake(
+restarting_cosine.add_mistake(
+    "restarts_a_step_late",
     "This spends a step at the rate 0, which moves nothing, and so every restart comes "
-    "late. That step should already be back at the peak."
+    "late. That step should already be back at the peak.",
+    {"t == length": "t > length"},
 )
-def restarts_a_step_late(peak: float, length: int, steps: int) -> Array:
-    rates, t = [], 0
-    for _ in range(steps):
-        if t > length:
-            t, length = 0, 2 * length
-        rates.append(peak * (1 + np.cos(np.pi * t / length)) / 2)
-        t += 1
-    return np.array(rates)
 
 
 @restarting_cosine.mistake(
@@ -204,47 +189,24 @@ def adamw_as_given(theta: Array, G: Array, alpha: float, decay: float) -> Array:
     return theta
 
 
-@adamw_run.mistake(
+adamw_run.add_mistake(
+    "decays_through_the_gradient",
     "One fault is left: this is Adam with a penalty. The decay goes through the means, "
-    "so each weight's is divided by the size of its own gradients."
+    "so each weight's is divided by the size of its own gradients.",
+    {"m, s =": "g = g + decay * theta\nm, s =", "(1 - alpha * decay) * theta": "theta"},
 )
-def decays_through_the_gradient(
-    theta: Array, G: Array, alpha: float, decay: float
-) -> Array:
-    m = s = np.zeros_like(theta)
-    for t, g in enumerate(G, start=1):
-        g = g + decay * theta
-        m, s = 0.9 * m + 0.1 * g, 0.999 * s + 0.001 * g**2
-        theta = theta - alpha * m / (1 - 0.9**t) / np.sqrt(s / (1 - 0.999**t))
-    return theta
-
-
-@adamw_run.mistake(
+adamw_run.add_mistake(
+    "stores_the_corrected_means",
     "One fault is left: the corrected means are carried into the next step, where they "
-    "are corrected again."
+    "are corrected again.",
+    {"m_hat, s_hat =": "m, s =", "m_hat / np.sqrt(s_hat)": "m / np.sqrt(s)"},
 )
-def stores_the_corrected_means(
-    theta: Array, G: Array, alpha: float, decay: float
-) -> Array:
-    m = s = np.zeros_like(theta)
-    for t, g in enumerate(G, start=1):
-        m, s = 0.9 * m + 0.1 * g, 0.999 * s + 0.001 * g**2
-        m, s = m / (1 - 0.9**t), s / (1 - 0.999**t)
-        theta = (1 - alpha * decay) * theta - alpha * m / np.sqrt(s)
-    return theta
-
-
-@adamw_run.mistake(
+adamw_run.add_mistake(
+    "decay_has_no_rate",
     "The decay is in the right place, but it has lost the rate. A weight is multiplied "
-    "by 1 - alpha * decay."
+    "by 1 - alpha * decay.",
+    {"alpha * decay": "decay"},
 )
-def decay_has_no_rate(theta: Array, G: Array, alpha: float, decay: float) -> Array:
-    m = s = np.zeros_like(theta)
-    for t, g in enumerate(G, start=1):
-        m, s = 0.9 * m + 0.1 * g, 0.999 * s + 0.001 * g**2
-        step = m / (1 - 0.9**t) / np.sqrt(s / (1 - 0.999**t))
-        theta = (1 - decay) * theta - alpha * step
-    return theta
 
 
 @task(
@@ -283,40 +245,26 @@ def amsgrad_run(G: Array, alpha: float, beta: float) -> Array:
     return theta
 
 
-@amsgrad_run.mistake(
-    "This is plain RMSProp. When s fades, the divisor should stay at its record."
+amsgrad_run.add_mistake(
+    "keeps_no_record",
+    "This is plain RMSProp. When s fades, the divisor should stay at its record.",
+    {
+        "s = record": "s",
+        "record = np.maximum(record, s)": "",
+        "np.sqrt(record)": "np.sqrt(s)",
+    },
 )
-def keeps_no_record(G: Array, alpha: float, beta: float) -> Array:
-    theta = s = np.zeros(G.shape[1])
-    for g in G:
-        s = beta * s + (1 - beta) * g**2
-        theta = theta - alpha * g / np.sqrt(s)
-    return theta
-
-
-@amsgrad_run.mistake(
+amsgrad_run.add_mistake(
+    "record_feeds_the_mean",
     "The record has replaced s, which can then never fade, and the next large gradient "
-    "builds on too high a base. Keep the two apart."
+    "builds on too high a base. Keep the two apart.",
+    {"record = np.maximum": "s = record = np.maximum"},
 )
-def record_feeds_the_mean(G: Array, alpha: float, beta: float) -> Array:
-    theta = s = np.zeros(G.shape[1])
-    for g in G:
-        s = np.maximum(s, beta * s + (1 - beta) * g**2)
-        theta = theta - alpha * g / np.sqrt(s)
-    return theta
-
-
-@amsgrad_run.mistake(
-    "All the parameters share one record here, and so one rate. Each needs its own."
+amsgrad_run.add_mistake(
+    "one_record_for_all",
+    "All the parameters share one record here, and so one rate. Each needs its own.",
+    {"np.maximum(record, s)": "np.maximum(record, s.max())"},
 )
-def one_record_for_all(G: Array, alpha: float, beta: float) -> Array:
-    theta = s = np.zeros(G.shape[1])
-    record = 0.0
-    for g in G:
-        s = beta * s + (1 - beta) * g**2
-        record = max(record, s.max())
-        theta = theta - alpha * g / np.sqrt(record)
-    return theta
 
 
 @task(
@@ -355,36 +303,23 @@ def changing_memory_correction(betas: Array) -> tuple[float, float]:
     return c, variance / c**2
 
 
-@changing_memory_correction.mistake(
+changing_memory_correction.add_mistake(
+    "power_of_the_last_beta",
     "A power of the latest beta is right only if beta never changed. The starting zero "
-    "has been multiplied by each of them in turn."
+    "has been multiplied by each of them in turn.",
+    {"betas.prod()": "betas[-1] ** len(betas)"},
 )
-def power_of_the_last_beta(betas: Array) -> tuple[float, float]:
-    c, variance = 1 - betas[-1] ** len(betas), 0.0
-    for beta in betas:
-        variance = beta**2 * variance + (1 - beta) ** 2
-    return c, variance / c**2
-
-
-@changing_memory_correction.mistake(
+changing_memory_correction.add_mistake(
+    "variance_before_correcting",
     "c is right, but this is the variance of m before the correction. Dividing by c "
-    "scales up the noise too."
+    "scales up the noise too.",
+    {"variance / c**2": "variance"},
 )
-def variance_before_correcting(betas: Array) -> tuple[float, float]:
-    variance = 0.0
-    for beta in betas:
-        variance = beta**2 * variance + (1 - beta) ** 2
-    return 1 - betas.prod(), variance
-
-
-@changing_memory_correction.mistake(
-    "c is right, but dividing a random number by c divides its variance by c squared."
+changing_memory_correction.add_mistake(
+    "divides_the_variance_once",
+    "c is right, but dividing a random number by c divides its variance by c squared.",
+    {"c**2": "c"},
 )
-def divides_the_variance_once(betas: Array) -> tuple[float, float]:
-    c, variance = 1 - betas.prod(), 0.0
-    for beta in betas:
-        variance = beta**2 * variance + (1 - beta) ** 2
-    return c, variance / c
 
 
 @changing_memory_correction.mistake(
@@ -434,16 +369,15 @@ def rmsprop_drift(g: Array, alpha: float, beta: float) -> float:
     return change
 
 
-@rmsprop_drift.mistake(
+rmsprop_drift.add_mistake(
+    "only_the_first_round",
     "This is the very first round, from s = 0. A settled round starts with the s that "
-    "it ends with."
+    "it ends with.",
+    {
+        "T, change = len(g), 0.0": "s = change = 0.0",
+        "s = (1 - beta) * beta ** np.arange(T)[::-1] @ g**2 / (1 - beta**T)": "",
+    },
 )
-def only_the_first_round(g: Array, alpha: float, beta: float) -> float:
-    s = change = 0.0
-    for g_t in g:
-        s = beta * s + (1 - beta) * g_t**2
-        change -= alpha * g_t / np.sqrt(s)
-    return change
 
 
 @rmsprop_drift.mistake(
@@ -454,14 +388,12 @@ def one_divisor_all_round(g: Array, alpha: float, beta: float) -> float:
     return -alpha * g.sum() / np.sqrt(np.mean(g**2))
 
 
-@rmsprop_drift.mistake(
+rmsprop_drift.add_mistake(
+    "divides_before_updating",
     "The pattern is right, but each gradient is divided by the s from before it "
-    "arrived. RMSProp updates s first."
+    "arrived. RMSProp updates s first.",
+    {
+        "s = beta * s + (1 - beta) * g_t**2": "change -= alpha * g_t / np.sqrt(s)",
+        "change -= alpha * g_t / np.sqrt(s)": "s = beta * s + (1 - beta) * g_t**2",
+    },
 )
-def divides_before_updating(g: Array, alpha: float, beta: float) -> float:
-    T, change = len(g), 0.0
-    s = (1 - beta) * beta ** np.arange(T)[::-1] @ g**2 / (1 - beta**T)
-    for g_t in g:
-        change -= alpha * g_t / np.sqrt(s)
-        s = beta * s + (1 - beta) * g_t**2
-    return change

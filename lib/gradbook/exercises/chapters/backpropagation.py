@@ -9,8 +9,7 @@ from numpy.random import Generator
 
 import gradbook as gb
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 
 task = partial(exercise, chapter="backpropagation")
 
@@ -81,19 +80,17 @@ def large_miss_loses_its_sign(Z: Array, Y: Array, c: float) -> Array:
     return np.where(abs(Z - Y) <= c, Z - Y, c)
 
 
-@huber_output_errors.mistake(
+huber_output_errors.add_mistake(
+    "limits_one_side",
     "This limits only the predictions that are too high. It is the size of the miss "
-    "that is compared with c."
+    "that is compared with c.",
+    {"np.clip(Z - Y, -c, c)": "np.minimum(Z - Y, c)"},
 )
-def limits_one_side(Z: Array, Y: Array, c: float) -> Array:
-    return np.minimum(Z - Y, c)
-
-
-@huber_output_errors.mistake(
-    "The sign is reversed. A unit whose sum is too high has a positive error."
+huber_output_errors.add_mistake(
+    "truth_minus_prediction",
+    "The sign is reversed. A unit whose sum is too high has a positive error.",
+    {"Z - Y": "Y - Z"},
 )
-def truth_minus_prediction(Z: Array, Y: Array, c: float) -> Array:
-    return np.clip(Y - Z, -c, c)
 
 
 @task(
@@ -127,29 +124,23 @@ def mish_hidden_errors(Z: Array, W: Array, Delta_next: Array) -> Array:
     return (Delta_next @ W) * slope
 
 
-@mish_hidden_errors.mistake(
+mish_hidden_errors.add_mistake(
+    "holds_the_gate_still",
     "This treats the tanh as a constant. Both factors of f move with z, so the product "
-    "rule gives two terms."
+    "rule gives two terms.",
+    {"+ Z * (1 - u**2) * gb.sigmoid(Z)": ""},
 )
-def holds_the_gate_still(Z: Array, W: Array, Delta_next: Array) -> Array:
-    return (Delta_next @ W) * np.tanh(np.logaddexp(0, Z))
-
-
-@mish_hidden_errors.mistake(
-    "A link of the chain is missing: the softplus inside the tanh has a slope too."
+mish_hidden_errors.add_mistake(
+    "skips_the_softplus_slope",
+    "A link of the chain is missing: the softplus inside the tanh has a slope too.",
+    {"* gb.sigmoid(Z)": ""},
 )
-def skips_the_softplus_slope(Z: Array, W: Array, Delta_next: Array) -> Array:
-    u = np.tanh(np.logaddexp(0, Z))
-    return (Delta_next @ W) * (u + Z * (1 - u**2))
-
-
-@mish_hidden_errors.mistake(
+mish_hidden_errors.add_mistake(
+    "tanh_slope_at_z",
     "The slope of the tanh is taken at z here. Take it at what the tanh was given, "
-    "which is the softplus of z."
+    "which is the softplus of z.",
+    {"u**2": "np.tanh(Z) ** 2"},
 )
-def tanh_slope_at_z(Z: Array, W: Array, Delta_next: Array) -> Array:
-    u = np.tanh(np.logaddexp(0, Z))
-    return (Delta_next @ W) * (u + Z * (1 - np.tanh(Z) ** 2) * gb.sigmoid(Z))
 
 
 @mish_hidden_errors.mistake(
@@ -197,55 +188,24 @@ def gradient_by_input(
     return weights[0].T @ delta
 
 
-@gradient_by_input.mistake(
+gradient_by_input.add_mistake(
+    "input_gets_a_slope",
     "The last step multiplies by a slope, as though the input had come out of a tanh. "
-    "It has not."
+    "It has not.",
+    {"weights[0].T @ delta": "(weights[0].T @ delta) * (1 - x**2)"},
 )
-def input_gets_a_slope(
-    weights: list[Array], biases: list[Array], x: Array, y: int
-) -> Array:
-    a = [x]
-    for W, b in zip(weights[:-1], biases[:-1], strict=True):
-        a.append(np.tanh(W @ a[-1] + b))
-    delta = gb.softmax(weights[-1] @ a[-1] + biases[-1])
-    delta[y] -= 1
-    for l in reversed(range(len(weights))):
-        delta = (weights[l].T @ delta) * (1 - a[l] ** 2)
-    return delta
-
-
-@gradient_by_input.mistake(
+gradient_by_input.add_mistake(
+    "slope_at_the_activation",
     "The slope is taken at the activation, so tanh is applied twice. It belongs at the "
-    "sum."
+    "sum.",
+    {"a[l]": "np.tanh(a[l])"},
 )
-def slope_at_the_activation(
-    weights: list[Array], biases: list[Array], x: Array, y: int
-) -> Array:
-    a = [x]
-    for W, b in zip(weights[:-1], biases[:-1], strict=True):
-        a.append(np.tanh(W @ a[-1] + b))
-    delta = gb.softmax(weights[-1] @ a[-1] + biases[-1])
-    delta[y] -= 1
-    for l in range(len(weights) - 1, 0, -1):
-        delta = (weights[l].T @ delta) * (1 - np.tanh(a[l]) ** 2)
-    return weights[0].T @ delta
-
-
-@gradient_by_input.mistake(
+gradient_by_input.add_mistake(
+    "stops_at_layer_one",
     "This stops at the error of layer 1. The blame has one more matrix to cross before "
-    "it reaches the input."
+    "it reaches the input.",
+    {"weights[0].T @ delta": "delta"},
 )
-def stops_at_layer_one(
-    weights: list[Array], biases: list[Array], x: Array, y: int
-) -> Array:
-    a = [x]
-    for W, b in zip(weights[:-1], biases[:-1], strict=True):
-        a.append(np.tanh(W @ a[-1] + b))
-    delta = gb.softmax(weights[-1] @ a[-1] + biases[-1])
-    delta[y] -= 1
-    for l in range(len(weights) - 1, 0, -1):
-        delta = (weights[l].T @ delta) * (1 - a[l] ** 2)
-    return delta
 
 
 @task(
@@ -292,40 +252,24 @@ def block_as_given(
     return Delta @ W0, Delta.T @ A, G.T @ Z
 
 
-@residual_block_backward.mistake(
+residual_block_backward.add_mistake(
+    "forgets_the_shortcut",
     "One fault is left: the input has two routes to the output, and only one of them "
-    "sends any blame back."
+    "sends any blame back.",
+    {"G + Delta @ W0": "Delta @ W0"},
 )
-def forgets_the_shortcut(
-    A: Array, W0: Array, W1: Array, G: Array
-) -> tuple[Array, Array, Array]:
-    hidden = np.tanh(A @ W0.T)
-    Delta = (G @ W1) * (1 - hidden**2)
-    return Delta @ W0, Delta.T @ A, G.T @ hidden
-
-
-@residual_block_backward.mistake(
+residual_block_backward.add_mistake(
+    "sum_at_the_tail",
     "One fault is left: the gradient of W1 uses the hidden sums, but those are not "
-    "what W1 multiplies."
+    "what W1 multiplies.",
+    {"G.T @ hidden": "G.T @ (A @ W0.T)"},
 )
-def sum_at_the_tail(
-    A: Array, W0: Array, W1: Array, G: Array
-) -> tuple[Array, Array, Array]:
-    Z = A @ W0.T
-    Delta = (G @ W1) * (1 - np.tanh(Z) ** 2)
-    return G + Delta @ W0, Delta.T @ A, G.T @ Z
-
-
-@residual_block_backward.mistake(
+residual_block_backward.add_mistake(
+    "shortcut_adds_one",
     "The shortcut's slope is 1, but a slope is not yet blame. It must multiply the "
-    "derivative that arrives from the output."
+    "derivative that arrives from the output.",
+    {"G + Delta": "1 + Delta"},
 )
-def shortcut_adds_one(
-    A: Array, W0: Array, W1: Array, G: Array
-) -> tuple[Array, Array, Array]:
-    hidden = np.tanh(A @ W0.T)
-    Delta = (G @ W1) * (1 - hidden**2)
-    return 1 + Delta @ W0, Delta.T @ A, G.T @ hidden
 
 
 @task(
@@ -357,11 +301,11 @@ def sample_gradient_lengths(A: Array, Delta: Array) -> Array:
     return np.sqrt((Delta**2).sum(axis=1) * ((A**2).sum(axis=1) + 1))
 
 
-@sample_gradient_lengths.mistake(
-    "This counts only the weights. The biases have derivatives too."
+sample_gradient_lengths.add_mistake(
+    "leaves_out_the_biases",
+    "This counts only the weights. The biases have derivatives too.",
+    {"((A**2).sum(axis=1) + 1)": "(A**2).sum(axis=1)"},
 )
-def leaves_out_the_biases(A: Array, Delta: Array) -> Array:
-    return np.linalg.norm(Delta, axis=1) * np.linalg.norm(A, axis=1)
 
 
 @sample_gradient_lengths.mistake(
@@ -431,23 +375,22 @@ def statistics_held_still(Z: Array, G: Array, epsilon: float) -> Array:
     return G / np.sqrt(Z.var(axis=1, keepdims=True) + epsilon)
 
 
-@layer_norm_errors.mistake(
+layer_norm_errors.add_mistake(
+    "variance_held_still",
     "The routes through the variance are missing. Moving one sum changes the divisor "
-    "of every activation."
+    "of every activation.",
+    {
+        "through_variance = A * (G * A).mean(axis=1, keepdims=True)": "",
+        "- through_variance": "",
+        "A = (Z - Z.mean(axis=1, keepdims=True)) / r": "",
+    },
 )
-def variance_held_still(Z: Array, G: Array, epsilon: float) -> Array:
-    r = np.sqrt(Z.var(axis=1, keepdims=True) + epsilon)
-    return (G - G.mean(axis=1, keepdims=True)) / r
-
-
-@layer_norm_errors.mistake(
+layer_norm_errors.add_mistake(
+    "mean_held_still",
     "The routes through the mean are missing. Raising one sum raises what is "
-    "subtracted from all of them."
+    "subtracted from all of them.",
+    {"through_mean = G.mean(axis=1, keepdims=True)": "", "- through_mean": ""},
 )
-def mean_held_still(Z: Array, G: Array, epsilon: float) -> Array:
-    r = np.sqrt(Z.var(axis=1, keepdims=True) + epsilon)
-    A = (Z - Z.mean(axis=1, keepdims=True)) / r
-    return (G - A * (G * A).mean(axis=1, keepdims=True)) / r
 
 
 @layer_norm_errors.mistake(

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 
 task = partial(exercise, chapter="beyond-the-chain")
 
@@ -94,15 +93,12 @@ def clips_each_entry(dW: Array, db: Array, limit: float) -> tuple[Array, Array]:
     return np.clip(dW, -limit, limit), np.clip(db, -limit, limit)
 
 
-@clip_in_pieces.mistake(
+clip_in_pieces.add_mistake(
+    "stretches_short_gradients",
     "A short gradient gets stretched to the limit. It should be left alone, or the "
-    "steps could never shrink near a minimum."
+    "steps could never shrink near a minimum.",
+    {"max(limit, length)": "length"},
 )
-def stretches_short_gradients(
-    dW: Array, db: Array, limit: float
-) -> tuple[Array, Array]:
-    factor = limit / np.sqrt((dW**2).sum() + (db**2).sum())
-    return factor * dW, factor * db
 
 
 @task(
@@ -131,23 +127,22 @@ def lookup_gradient(words: Array, G: Array, rows: int) -> Array:
     return total
 
 
-@lookup_gradient.mistake(
+lookup_gradient.add_mistake(
+    "last_use_wins",
     "A repeated word keeps only its last share. With an array of indices, NumPy's += "
-    "writes each place once."
+    "writes each place once.",
+    {"np.add.at(total, words, G)": "total[words] += G"},
 )
-def last_use_wins(words: Array, G: Array, rows: int) -> Array:
-    total = np.zeros((rows, G.shape[1]))
-    total[words] += G
-    return total
-
-
-@lookup_gradient.mistake(
-    "This averages a word's shares. Each use is a route to the loss, and routes add."
+lookup_gradient.add_mistake(
+    "averages_the_uses",
+    "This averages a word's shares. Each use is a route to the loss, and routes add.",
+    {
+        "return total": (
+            "uses = np.bincount(words, minlength=rows)\n"
+            "return total / np.maximum(uses, 1)[:, None]"
+        )
+    },
 )
-def averages_the_uses(words: Array, G: Array, rows: int) -> Array:
-    total = np.zeros((rows, G.shape[1]))
-    np.add.at(total, words, G)
-    return total / np.maximum(np.bincount(words, minlength=rows), 1)[:, None]
 
 
 @task(
@@ -186,31 +181,24 @@ def sliding_window_gradients(w: Array, x: Array, delta: Array) -> tuple[Array, A
     return dw, dx
 
 
-@sliding_window_gradients.mistake(
+sliding_window_gradients.add_mistake(
+    "mean_of_the_copies",
     "The weights' gradient is a mean over the units. Moving a weight moves all its "
-    "copies, and their effects add."
+    "copies, and their effects add.",
+    {"return dw": "return dw / len(delta)"},
 )
-def mean_of_the_copies(w: Array, x: Array, delta: Array) -> tuple[Array, Array]:
-    return np.correlate(x, delta) / len(delta), np.convolve(delta, w)
-
-
-@sliding_window_gradients.mistake(
+sliding_window_gradients.add_mistake(
+    "window_reversed",
     "The errors go back through the weights in the wrong order. Input i + k reached "
-    "unit i through w[k], and the blame returns by the same link."
+    "unit i through w[k], and the blame returns by the same link.",
+    {"delta[i] * w": "delta[i] * w[::-1]"},
 )
-def window_reversed(w: Array, x: Array, delta: Array) -> tuple[Array, Array]:
-    return np.correlate(x, delta), np.convolve(delta, w[::-1])
-
-
-@sliding_window_gradients.mistake(
+sliding_window_gradients.add_mistake(
+    "windows_overwrite",
     "Each input hears only from the last unit that read it. Where windows overlap, "
-    "their shares add."
+    "their shares add.",
+    {"+= delta[i] * w": "= delta[i] * w"},
 )
-def windows_overwrite(w: Array, x: Array, delta: Array) -> tuple[Array, Array]:
-    dx = np.zeros(len(x))
-    for i in range(len(delta)):
-        dx[i : i + len(w)] = delta[i] * w
-    return np.correlate(x, delta), dx
 
 
 @task(
@@ -248,58 +236,25 @@ def every_tick_gradient(U: Array, R: Array, X: Array, Y: Array) -> Array:
     return dR
 
 
-@every_tick_gradient.starter
-def ticks_as_given(U: Array, R: Array, X: Array, Y: Array) -> Array:
-    a = [np.zeros(len(R))]
-    for x in X:
-        a.append(np.tanh(U @ x + R @ a[-1]))
-    dR, delta = np.zeros_like(R), np.zeros(len(R))
-    for t in reversed(range(len(X))):
-        delta = (a[t + 1] - Y[t]) * (1 - a[t + 1] ** 2)
-        dR += np.outer(delta, a[t + 1])
-    return dR
-
-
-@every_tick_gradient.mistake(
+every_tick_gradient.add_starter({"+ R.T @ delta": "", "a[t]": "a[t + 1]"})
+every_tick_gradient.add_mistake(
+    "nothing_goes_back_in_time",
     "One fault is left: each state is blamed for its own miss, but not for the later "
-    "misses that it led to."
+    "misses that it led to.",
+    {"+ R.T @ delta": ""},
 )
-def nothing_goes_back_in_time(U: Array, R: Array, X: Array, Y: Array) -> Array:
-    a = [np.zeros(len(R))]
-    for x in X:
-        a.append(np.tanh(U @ x + R @ a[-1]))
-    A = np.array(a)
-    return ((A[1:] - Y) * (1 - A[1:] ** 2)).T @ A[:-1]
-
-
-@every_tick_gradient.mistake(
+every_tick_gradient.add_mistake(
+    "tail_one_tick_late",
     "One fault is left: the error is paired with the state that R produced. It belongs "
-    "with the state that R multiplied."
+    "with the state that R multiplied.",
+    {"np.outer(delta, a[t])": "np.outer(delta, a[t + 1])"},
 )
-def tail_one_tick_late(U: Array, R: Array, X: Array, Y: Array) -> Array:
-    a = [np.zeros(len(R))]
-    for x in X:
-        a.append(np.tanh(U @ x + R @ a[-1]))
-    dR, delta = np.zeros_like(R), np.zeros(len(R))
-    for t in reversed(range(len(X))):
-        delta = (a[t + 1] - Y[t] + R.T @ delta) * (1 - a[t + 1] ** 2)
-        dR += np.outer(delta, a[t + 1])
-    return dR
-
-
-@every_tick_gradient.mistake(
+every_tick_gradient.add_mistake(
+    "loop_not_transposed",
     "The error goes back through R, and not its transpose. A unit is blamed through "
-    "the weights that leave it, which are a column."
+    "the weights that leave it, which are a column.",
+    {"R.T": "R"},
 )
-def loop_not_transposed(U: Array, R: Array, X: Array, Y: Array) -> Array:
-    a = [np.zeros(len(R))]
-    for x in X:
-        a.append(np.tanh(U @ x + R @ a[-1]))
-    dR, delta = np.zeros_like(R), np.zeros(len(R))
-    for t in reversed(range(len(X))):
-        delta = (a[t + 1] - Y[t] + R @ delta) * (1 - a[t + 1] ** 2)
-        dR += np.outer(delta, a[t])
-    return dR
 
 
 @task(
@@ -339,12 +294,12 @@ def shrinks_each_entry(V: Array, tau: float) -> Array:
     return V - np.clip(V, -tau, tau)
 
 
-@shrink_columns.mistake(
+shrink_columns.add_mistake(
+    "shrinks_the_rows",
     "This shrinks rows, which hold the weights that enter a unit. Those that leave an "
-    "input are a column."
+    "input are a column.",
+    {"axis=0": "axis=1, keepdims=True"},
 )
-def shrinks_the_rows(V: Array, tau: float) -> Array:
-    return V * (1 - tau / np.maximum(tau, np.linalg.norm(V, axis=1, keepdims=True)))
 
 
 @shrink_columns.mistake(
@@ -355,12 +310,12 @@ def spares_long_columns(V: Array, tau: float) -> Array:
     return V * (np.linalg.norm(V, axis=0) > tau)
 
 
-@shrink_columns.mistake(
+shrink_columns.add_mistake(
+    "shrinks_past_zero",
     "A column shorter than tau is pushed through zero and out the other side. It "
-    "should stop there."
+    "should stop there.",
+    {"np.maximum(tau,": "np.maximum(1e-12,"},
 )
-def shrinks_past_zero(V: Array, tau: float) -> Array:
-    return V * (1 - tau / np.maximum(1e-12, np.linalg.norm(V, axis=0)))
 
 
 @task(
@@ -400,54 +355,20 @@ def tape_gradient(x: Array, tape: list[list[Any]]) -> Array:
     return G[: len(x)]
 
 
-@tape_gradient.mistake(
+tape_gradient.add_mistake(
+    "shares_overwrite",
     "Each share replaces the one before. A node with several users gets the sum of "
-    "what they send."
+    "what they send.",
+    {"G[i] +=": "G[i] ="},
 )
-def shares_overwrite(x: Array, tape: list[list[Any]]) -> Array:
-    v = list(x)
-    for kind, *operands in tape:
-        a, b = v[operands[0]], v[operands[-1]]
-        v.append({"+": a + b, "*": a * b, "tanh": np.tanh(a)}[kind])
-    G = np.eye(len(v))[-1]
-    for node, (kind, *operands) in reversed(list(enumerate(tape, len(x)))):
-        a, b = v[operands[0]], v[operands[-1]]
-        slopes = {"+": [1, 1], "*": [b, a], "tanh": [1 - v[node] ** 2]}[kind]
-        for i, slope in zip(operands, slopes, strict=True):
-            G[i] = G[node] * slope
-    return G[: len(x)]
-
-
-@tape_gradient.mistake(
+tape_gradient.add_mistake(
+    "product_uses_its_own_value",
     "In a product, each operand's share is scaled by its own value. The slope of a * b "
-    "by a is the other one, b."
+    "by a is the other one, b.",
+    {"[b, a]": "[a, b]"},
 )
-def product_uses_its_own_value(x: Array, tape: list[list[Any]]) -> Array:
-    v = list(x)
-    for kind, *operands in tape:
-        a, b = v[operands[0]], v[operands[-1]]
-        v.append({"+": a + b, "*": a * b, "tanh": np.tanh(a)}[kind])
-    G = np.eye(len(v))[-1]
-    for node, (kind, *operands) in reversed(list(enumerate(tape, len(x)))):
-        a, b = v[operands[0]], v[operands[-1]]
-        slopes = {"+": [1, 1], "*": [a, b], "tanh": [1 - v[node] ** 2]}[kind]
-        for i, slope in zip(operands, slopes, strict=True):
-            G[i] += G[node] * slope
-    return G[: len(x)]
-
-
-@tape_gradient.mistake(
-    "The slope of tanh is 1 minus the square of its result. This squares its operand."
+tape_gradient.add_mistake(
+    "tanh_slope_from_the_operand",
+    "The slope of tanh is 1 minus the square of its result. This squares its operand.",
+    {"v[node] ** 2": "a**2"},
 )
-def tanh_slope_from_the_operand(x: Array, tape: list[list[Any]]) -> Array:
-    v = list(x)
-    for kind, *operands in tape:
-        a, b = v[operands[0]], v[operands[-1]]
-        v.append({"+": a + b, "*": a * b, "tanh": np.tanh(a)}[kind])
-    G = np.eye(len(v))[-1]
-    for node, (kind, *operands) in reversed(list(enumerate(tape, len(x)))):
-        a, b = v[operands[0]], v[operands[-1]]
-        slopes = {"+": [1, 1], "*": [b, a], "tanh": [1 - a**2]}[kind]
-        for i, slope in zip(operands, slopes, strict=True):
-            G[i] += G[node] * slope
-    return G[: len(x)]

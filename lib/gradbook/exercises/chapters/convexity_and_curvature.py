@@ -8,8 +8,7 @@ from numpy.random import Generator
 
 import gradbook as gb
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 
 task = partial(exercise, chapter="convexity-and-curvature")
 
@@ -73,35 +72,23 @@ def logistic_newton_step(A: Array, theta: Array, decay: float, y: Array) -> Arra
     return theta - np.linalg.solve(H, g)
 
 
-@logistic_newton_step.mistake(
-    "This penalizes the bias too. The last entry of theta gets no weight decay."
+logistic_newton_step.add_mistake(
+    "decays_the_bias_too",
+    "This penalizes the bias too. The last entry of theta gets no weight decay.",
+    {"np.append(np.full(len(theta) - 1, decay), 0)": "np.full(len(theta), decay)"},
 )
-def decays_the_bias_too(A: Array, theta: Array, decay: float, y: Array) -> Array:
-    p = gb.sigmoid(A @ theta)
-    g = A.T @ (p - y) / len(A) + decay * theta
-    H = (A.T * (p * (1 - p))) @ A / len(A) + decay * np.eye(len(theta))
-    return theta - np.linalg.solve(H, g)
-
-
-@logistic_newton_step.mistake(
+logistic_newton_step.add_mistake(
+    "penalty_has_no_curvature",
     "The penalty is in the gradient but not in the Hessian. It is a parabola in each "
-    "weight, so it has curvature too."
+    "weight, so it has curvature too.",
+    {"+ np.diag(penalty)": ""},
 )
-def penalty_has_no_curvature(A: Array, theta: Array, decay: float, y: Array) -> Array:
-    p = gb.sigmoid(A @ theta)
-    g = A.T @ (p - y) / len(A) + decay * np.append(theta[:-1], 0)
-    return theta - np.linalg.solve((A.T * (p * (1 - p))) @ A / len(A), g)
-
-
-@logistic_newton_step.mistake(
+logistic_newton_step.add_mistake(
+    "divides_by_the_diagonal",
     "This divides each slope by its own curvature, which uses only the diagonal of the "
-    "Hessian. Newton's step solves with the whole matrix."
+    "Hessian. Newton's step solves with the whole matrix.",
+    {"np.linalg.solve(H, g)": "g / np.diag(H)"},
 )
-def divides_by_the_diagonal(A: Array, theta: Array, decay: float, y: Array) -> Array:
-    p = gb.sigmoid(A @ theta)
-    penalty = np.append(np.full(len(theta) - 1, decay), 0)
-    g = A.T @ (p - y) / len(A) + penalty * theta
-    return theta - g / (p * (1 - p) @ A**2 / len(A) + penalty)
 
 
 @task(
@@ -141,36 +128,24 @@ def standardized_step(
     return v_w, -g_b - float(v_w @ m)
 
 
-@standardized_step.mistake(
+standardized_step.add_mistake(
+    "scales_only_once",
     "The scale enters twice: once to convert the gradient, and once to convert the "
-    "step back."
+    "step back.",
+    {"sigma**2": "sigma"},
 )
-def scales_only_once(
-    g_w: Array, g_b: float, m: Array, sigma: Array
-) -> tuple[Array, float]:
-    v_w = -(g_w - m * g_b) / sigma
-    return v_w, -g_b - float(v_w @ m)
-
-
-@standardized_step.mistake(
+standardized_step.add_mistake(
+    "bias_not_converted_back",
     "The weights are right, but this is the change in your friend's bias. Yours must "
-    "also make up for what the new weights do to the mean."
+    "also make up for what the new weights do to the mean.",
+    {"- float(v_w @ m)": ""},
 )
-def bias_not_converted_back(
-    g_w: Array, g_b: float, m: Array, sigma: Array
-) -> tuple[Array, float]:
-    return -(g_w - m * g_b) / sigma**2, -g_b
-
-
-@standardized_step.mistake(
+standardized_step.add_mistake(
+    "gradient_left_uncentred",
     "The gradient was not centred. Each of your friend's weights changes your bias as "
-    "well as your weight, and so has two paths to the objective."
+    "well as your weight, and so has two paths to the objective.",
+    {"(g_w - m * g_b)": "g_w"},
 )
-def gradient_left_uncentred(
-    g_w: Array, g_b: float, m: Array, sigma: Array
-) -> tuple[Array, float]:
-    v_w = -g_w / sigma**2
-    return v_w, -g_b - float(v_w @ m)
 
 
 @task(
@@ -208,60 +183,34 @@ def two_loop_product(g: Array, S: Array, U: Array, gamma: float) -> Array:
     return r
 
 
-@two_loop_product.starter
-def loops_as_given(g: Array, S: Array, U: Array, gamma: float) -> Array:
-    beta = np.zeros(len(S))
-    for t in reversed(range(len(S))):
-        beta[t] = S[t] @ g / (S[t] @ U[t])
-        g = g - beta[t] * U[t]
-    r = g
-    for t in reversed(range(len(S))):
-        r = r + (beta[t] - U[t] @ r / (S[t] @ U[t])) * S[t]
-    return gamma * r
-
-
-@two_loop_product.mistake(
+two_loop_product.add_starter(
+    {
+        "r = gamma * g": "r = g",
+        "in range(len(S))": "in reversed(range(len(S)))",
+        "return r": "return gamma * r",
+    }
+)
+two_loop_product.add_mistake(
+    "scales_at_the_end",
     "One fault is left: gamma scales the whole result. It is only the first guess, "
-    "which acts on what remains after the first loop."
+    "which acts on what remains after the first loop.",
+    {"r = gamma * g": "r = g", "return r": "return gamma * r"},
 )
-def scales_at_the_end(g: Array, S: Array, U: Array, gamma: float) -> Array:
-    beta = np.zeros(len(S))
-    for t in reversed(range(len(S))):
-        beta[t] = S[t] @ g / (S[t] @ U[t])
-        g = g - beta[t] * U[t]
-    for t in range(len(S)):
-        g = g + (beta[t] - U[t] @ g / (S[t] @ U[t])) * S[t]
-    return gamma * g
-
-
-@two_loop_product.mistake(
+two_loop_product.add_mistake(
+    "both_loops_backwards",
     "One fault is left: both loops run the same way. A recursion comes back up in the "
-    "opposite order to that in which it went down."
+    "opposite order to that in which it went down.",
+    {"in range(len(S))": "in reversed(range(len(S)))"},
 )
-def both_loops_backwards(g: Array, S: Array, U: Array, gamma: float) -> Array:
-    beta = np.zeros(len(S))
-    for t in reversed(range(len(S))):
-        beta[t] = S[t] @ g / (S[t] @ U[t])
-        g = g - beta[t] * U[t]
-    r = gamma * g
-    for t in reversed(range(len(S))):
-        r = r + (beta[t] - U[t] @ r / (S[t] @ U[t])) * S[t]
-    return r
-
-
-@two_loop_product.mistake(
+two_loop_product.add_mistake(
+    "oldest_pair_outermost",
     "The wrong loop was turned round, so the oldest pair has the last word. The newest "
-    "must be met first on the way down, and last on the way up."
+    "must be met first on the way down, and last on the way up.",
+    {
+        "in reversed(range(len(S)))": "in range(len(S))",
+        "in range(len(S))": "in reversed(range(len(S)))",
+    },
 )
-def oldest_pair_outermost(g: Array, S: Array, U: Array, gamma: float) -> Array:
-    beta = np.zeros(len(S))
-    for t in range(len(S)):
-        beta[t] = S[t] @ g / (S[t] @ U[t])
-        g = g - beta[t] * U[t]
-    r = gamma * g
-    for t in reversed(range(len(S))):
-        r = r + (beta[t] - U[t] @ r / (S[t] @ U[t])) * S[t]
-    return r
 
 
 @task(
@@ -305,13 +254,12 @@ def diagonal_blocks_only(A: Array, P: Array, v: Array) -> Array:
     return (P * (1 - P) * (A @ v.T)).T @ A / len(A)
 
 
-@softmax_hessian_product.mistake(
+softmax_hessian_product.add_mistake(
+    "classes_count_equally",
     "This subtracts the plain mean of the rates. Each class counts in proportion to "
-    "its probability."
+    "its probability.",
+    {"(P * R).sum": "R.mean"},
 )
-def classes_count_equally(A: Array, P: Array, v: Array) -> Array:
-    R = A @ v.T
-    return (P * (R - R.mean(axis=1, keepdims=True))).T @ A / len(A)
 
 
 @softmax_hessian_product.mistake(
@@ -415,28 +363,22 @@ def fixed_bound_factor(A: Array, theta: Array, decay: float) -> float:
     return float(1 - np.linalg.eigvals(np.linalg.solve(bound, H)).real.min())
 
 
-@fixed_bound_factor.mistake(
+fixed_bound_factor.add_mistake(
+    "quickest_direction",
     "This is the factor of the quickest direction. In the long run we wait for the "
-    "slowest, where the bound overstates the curvature most."
+    "slowest, where the bound overstates the curvature most.",
+    {".min()": ".max()"},
 )
-def quickest_direction(A: Array, theta: Array, decay: float) -> float:
-    p = gb.sigmoid(A @ theta)
-    penalty = np.diag(np.append(np.full(len(theta) - 1, decay), 0))
-    H = (A.T * (p * (1 - p))) @ A / len(A) + penalty
-    bound = A.T @ A / (4 * len(A)) + penalty
-    return float(1 - np.linalg.eigvals(np.linalg.solve(bound, H)).real.max())
-
-
-@fixed_bound_factor.mistake(
+fixed_bound_factor.add_mistake(
+    "bound_only_sets_the_rate",
     "This is the factor of plain gradient descent, at the rate that the bound shows to "
-    "be safe. Our step uses the whole matrix, and not just its largest eigenvalue."
+    "be safe. Our step uses the whole matrix, and not just its largest eigenvalue.",
+    {
+        "np.linalg.eigvals(np.linalg.solve(bound, H)).real.min()": (
+            "np.linalg.eigvalsh(H)[0] / np.linalg.eigvalsh(bound)[-1]"
+        )
+    },
 )
-def bound_only_sets_the_rate(A: Array, theta: Array, decay: float) -> float:
-    p = gb.sigmoid(A @ theta)
-    penalty = np.diag(np.append(np.full(len(theta) - 1, decay), 0))
-    H = (A.T * (p * (1 - p))) @ A / len(A) + penalty
-    bound = A.T @ A / (4 * len(A)) + penalty
-    return float(1 - np.linalg.eigvalsh(H)[0] / np.linalg.eigvalsh(bound)[-1])
 
 
 @fixed_bound_factor.mistake(

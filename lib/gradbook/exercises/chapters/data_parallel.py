@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 
 task = partial(exercise, chapter="data-parallel")
 
@@ -59,11 +58,11 @@ def sum_of_the_means(gradients: Array, counts: Array) -> Array:
     return gradients.sum(axis=0)
 
 
-@combine_shares.mistake(
-    "This is the sum over the batch. The objective is a mean, so divide by its size."
+combine_shares.add_mistake(
+    "sum_over_the_batch",
+    "This is the sum over the batch. The objective is a mean, so divide by its size.",
+    {"/ counts.sum()": ""},
 )
-def sum_over_the_batch(gradients: Array, counts: Array) -> Array:
-    return counts @ gradients
 
 
 def regression_shares(rng: Generator, size: int) -> tuple[Any, ...]:
@@ -109,43 +108,18 @@ def rank_messages(
     return messages
 
 
-@rank_messages.starter
-def messages_as_given(
-    X: Array, y: Array, owner: Array, R: int, w: Array, decay: float
-) -> Array:
-    messages = np.zeros((R, len(w)))
-    for r in np.unique(owner):
-        rows, targets = X[owner == r], y[owner == r]
-        g = rows.T @ (rows @ w - targets) / len(rows)
-        messages[r] = g / R + decay * w
-    return messages
-
-
-@rank_messages.mistake(
+rank_messages.add_starter({"len(rows) / len(X) * (g + decay * w)": "g / R + decay * w"})
+rank_messages.add_mistake(
+    "penalty_from_every_rank",
     "One fault is left: every rank with a share sends the whole penalty, so the weight "
-    "decay grows with the number of ranks."
+    "decay grows with the number of ranks.",
+    {"(g + decay * w)": "g + decay * w"},
 )
-def penalty_from_every_rank(
-    X: Array, y: Array, owner: Array, R: int, w: Array, decay: float
-) -> Array:
-    messages = np.zeros((R, len(w)))
-    for r in np.unique(owner):
-        rows, targets = X[owner == r], y[owner == r]
-        messages[r] = rows.T @ (rows @ w - targets) / len(X) + decay * w
-    return messages
-
-
-@rank_messages.mistake(
-    "One fault is left: dividing by R is right only when the shares are equal."
+rank_messages.add_mistake(
+    "assumes_equal_shares",
+    "One fault is left: dividing by R is right only when the shares are equal.",
+    {"len(rows) / len(X)": "1 / R"},
 )
-def assumes_equal_shares(
-    X: Array, y: Array, owner: Array, R: int, w: Array, decay: float
-) -> Array:
-    messages = np.zeros((R, len(w)))
-    for r in np.unique(owner):
-        rows, targets = X[owner == r], y[owner == r]
-        messages[r] = (rows.T @ (rows @ w - targets) / len(rows) + decay * w) / R
-    return messages
 
 
 @task(
@@ -181,29 +155,22 @@ def rates_for_larger_batch(rates: Array, k: int, warm: int) -> Array:
     return joined * np.minimum(1, np.arange(1, len(joined) + 1) / warm)
 
 
-@rates_for_larger_batch.mistake(
-    "These rates are no higher than before. One step now has to go as far as k did."
+rates_for_larger_batch.add_mistake(
+    "does_not_scale_the_rate",
+    "These rates are no higher than before. One step now has to go as far as k did.",
+    {".sum(axis=1)": ".mean(axis=1)"},
 )
-def does_not_scale_the_rate(rates: Array, k: int, warm: int) -> Array:
-    joined = rates.reshape(-1, k).mean(axis=1)
-    return joined * np.minimum(1, np.arange(1, len(joined) + 1) / warm)
-
-
-@rates_for_larger_batch.mistake(
+rates_for_larger_batch.add_mistake(
+    "keeps_the_old_clock",
     "This scales the rates but keeps the old clock, so the run ends before most of the "
-    "schedule has happened. New step t stands for old steps kt to kt + k - 1."
+    "schedule has happened. New step t stands for old steps kt to kt + k - 1.",
+    {"rates.reshape(-1, k).sum(axis=1)": "k * rates[: len(rates) // k]"},
 )
-def keeps_the_old_clock(rates: Array, k: int, warm: int) -> Array:
-    joined = k * rates[: len(rates) // k]
-    return joined * np.minimum(1, np.arange(1, len(joined) + 1) / warm)
-
-
-@rates_for_larger_batch.mistake(
-    "This warm-up is one step late. Its first rate is 0, which wastes a batch."
+rates_for_larger_batch.add_mistake(
+    "warms_up_from_zero",
+    "This warm-up is one step late. Its first rate is 0, which wastes a batch.",
+    {"np.arange(1, len(joined) + 1)": "np.arange(len(joined))"},
 )
-def warms_up_from_zero(rates: Array, k: int, warm: int) -> Array:
-    joined = rates.reshape(-1, k).sum(axis=1)
-    return joined * np.minimum(1, np.arange(len(joined)) / warm)
 
 
 @task(
@@ -237,37 +204,24 @@ def ring_after_rounds(x: Array, rounds: int) -> Array:
     return held
 
 
-@ring_after_rounds.mistake(
+ring_after_rounds.add_mistake(
+    "sends_the_original",
     "Each rank sends its original chunk here, so the earlier terms are lost. It should "
-    "pass on the running sum."
+    "pass on the running sum.",
+    {"+= held": "+= x"},
 )
-def sends_the_original(x: Array, rounds: int) -> Array:
-    held, R, r = x.copy(), len(x), np.arange(len(x))
-    for t in range(rounds):
-        held[(r + 1) % R, (r - t) % R] += x[r, (r - t) % R]
-    return held
-
-
-@ring_after_rounds.mistake(
+ring_after_rounds.add_mistake(
+    "copies_too_soon",
     "This copies each message over the receiver's chunk. Copying is for the second "
-    "half, when the sums are complete."
+    "half, when the sums are complete.",
+    {"+= held": "= held"},
 )
-def copies_too_soon(x: Array, rounds: int) -> Array:
-    held, R, r = x.copy(), len(x), np.arange(len(x))
-    for t in range(rounds):
-        held[(r + 1) % R, (r - t) % R] = held[r, (r - t) % R]
-    return held
-
-
-@ring_after_rounds.mistake(
+ring_after_rounds.add_mistake(
+    "chunks_turn_the_wrong_way",
     "This sends chunk r + t. The chunk that has just arrived from rank r - 1 has the "
-    "next lower number, and that is the one to pass on."
+    "next lower number, and that is the one to pass on.",
+    {"% R, (r - t)": "% R, (r + t)", "r, (r - t)": "r, (r + t)"},
 )
-def chunks_turn_the_wrong_way(x: Array, rounds: int) -> Array:
-    held, R, r = x.copy(), len(x), np.arange(len(x))
-    for t in range(rounds):
-        held[(r + 1) % R, (r + t) % R] += held[r, (r + t) % R]
-    return held
 
 
 @task(
@@ -313,40 +267,24 @@ def two_level_all_reduce_times(
     return inside + 2 * (n - 1) * far_message, 2 * (n * k - 1) * far_message
 
 
-@two_level_all_reduce_times.mistake(
+two_level_all_reduce_times.add_mistake(
+    "whole_vector_between_machines",
     "The plain ring is right, but the middle stage sends the whole vector between "
-    "machines. Each of its rings has only one chunk to add up."
+    "machines. Each of its rings has only one chunk to add up.",
+    {"(n - 1) * far_message": "(n - 1) * (far[0] + far[1] * M / n)"},
 )
-def whole_vector_between_machines(
-    n: int, k: int, M: int, near: Array, far: Array
-) -> tuple[float, float]:
-    inside = 2 * (k - 1) * (near[0] + near[1] * M / k)
-    plain = 2 * (n * k - 1) * (far[0] + far[1] * M / (k * n))
-    return inside + 2 * (n - 1) * (far[0] + far[1] * M / n), plain
-
-
-@two_level_all_reduce_times.mistake(
+two_level_all_reduce_times.add_mistake(
+    "forgets_the_last_stage",
     "The plain ring is right, but only one half of the ring inside a machine is "
-    "counted. The finished chunks must still be copied to its other ranks."
+    "counted. The finished chunks must still be copied to its other ranks.",
+    {"2 * (k - 1)": "(k - 1)"},
 )
-def forgets_the_last_stage(
-    n: int, k: int, M: int, near: Array, far: Array
-) -> tuple[float, float]:
-    inside = (k - 1) * (near[0] + near[1] * M / k)
-    far_message = far[0] + far[1] * M / (k * n)
-    return inside + 2 * (n - 1) * far_message, 2 * (n * k - 1) * far_message
-
-
-@two_level_all_reduce_times.mistake(
+two_level_all_reduce_times.add_mistake(
+    "one_round_too_many",
     "Each half of a ring has one round too many. A chunk starts with one rank's "
-    "numbers already in it."
+    "numbers already in it.",
+    {"(k - 1)": "k", "(n - 1)": "n", "(n * k - 1)": "n * k"},
 )
-def one_round_too_many(
-    n: int, k: int, M: int, near: Array, far: Array
-) -> tuple[float, float]:
-    inside = 2 * k * (near[0] + near[1] * M / k)
-    far_message = far[0] + far[1] * M / (k * n)
-    return inside + 2 * n * far_message, 2 * n * k * far_message
 
 
 @task(
@@ -393,34 +331,19 @@ def quickest_batch(
     return B, S * (1 + B0 / B) * (F + q * B / R)
 
 
-@quickest_batch.mistake(
+quickest_batch.add_mistake(
+    "messages_are_free",
     "This leaves out the all-reduce. It is paid at every step, and so it favours "
-    "fewer steps on larger batches."
+    "fewer steps on larger batches.",
+    {"+ 2 * (R - 1) * (tau + c * M / R)": ""},
 )
-def messages_are_free(
-    S: int, B0: int, R: int, M: int, u: float, q: float, tau: float, c: float
-) -> tuple[float, float]:
-    B = np.sqrt(u * B0 * R / q)
-    return B, S * (1 + B0 / B) * (u + q * B / R)
-
-
-@quickest_batch.mistake(
-    "This has every rank work through the whole batch. Each has only B / R samples."
+quickest_batch.add_mistake(
+    "nobody_shares_the_batch",
+    "This has every rank work through the whole batch. Each has only B / R samples.",
+    {"B0 * R": "B0", "q * B / R": "q * B"},
 )
-def nobody_shares_the_batch(
-    S: int, B0: int, R: int, M: int, u: float, q: float, tau: float, c: float
-) -> tuple[float, float]:
-    F = u + 2 * (R - 1) * (tau + c * M / R)
-    B = np.sqrt(F * B0 / q)
-    return B, S * (1 + B0 / B) * (F + q * B)
-
-
-@quickest_batch.mistake(
-    "This prices each message as a whole vector. In a ring it is one chunk of M / R."
+quickest_batch.add_mistake(
+    "sends_whole_vectors",
+    "This prices each message as a whole vector. In a ring it is one chunk of M / R.",
+    {"M / R": "M"},
 )
-def sends_whole_vectors(
-    S: int, B0: int, R: int, M: int, u: float, q: float, tau: float, c: float
-) -> tuple[float, float]:
-    F = u + 2 * (R - 1) * (tau + c * M)
-    B = np.sqrt(F * B0 * R / q)
-    return B, S * (1 + B0 / B) * (F + q * B / R)

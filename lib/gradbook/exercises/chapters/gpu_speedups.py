@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 
 task = partial(exercise, chapter="gpu-speedups")
 
@@ -46,12 +45,12 @@ def roofline_time(flops: Array, moved: Array, R: float, beta: float) -> float:
     return np.maximum(flops / R, moved / beta).sum()
 
 
-@roofline_time.mistake(
+roofline_time.add_mistake(
+    "adds_both_times",
     "This adds the two times of each kernel. The card computes and fetches at once, so "
-    "only the longer counts."
+    "only the longer counts.",
+    {"np.maximum(flops / R, moved / beta)": "(flops / R + moved / beta)"},
 )
-def adds_both_times(flops: Array, moved: Array, R: float, beta: float) -> float:
-    return (flops / R + moved / beta).sum()
 
 
 @roofline_time.mistake(
@@ -62,12 +61,12 @@ def one_roof_for_all(flops: Array, moved: Array, R: float, beta: float) -> float
     return max(flops.sum() / R, moved.sum() / beta)
 
 
-@roofline_time.mistake(
+roofline_time.add_mistake(
+    "takes_the_shorter_time",
     "This takes the shorter time. The roofline is the lower of two speeds, which is "
-    "the longer of two times."
+    "the longer of two times.",
+    {"np.maximum": "np.minimum"},
 )
-def takes_the_shorter_time(flops: Array, moved: Array, R: float, beta: float) -> float:
-    return np.minimum(flops / R, moved / beta).sum()
 
 
 @task(
@@ -103,31 +102,22 @@ def product_flops_and_bytes(sizes: Array, B: int) -> tuple[int, int]:
     return products @ (2 * B * d * s), products @ (4 * (B * d + B * s + d * s))
 
 
-@product_flops_and_bytes.mistake(
-    "This gives the first layer three products. No error is sent back to the input."
+product_flops_and_bytes.add_mistake(
+    "sends_an_error_to_the_input",
+    "This gives the first layer three products. No error is sent back to the input.",
+    {"np.where(np.arange(len(d)) == 0, 2, 3)": "np.full(len(d), 3)"},
 )
-def sends_an_error_to_the_input(sizes: Array, B: int) -> tuple[int, int]:
-    d, s = sizes[:-1], sizes[1:]
-    return 6 * B * (d @ s), 12 * (B * d + B * s + d * s).sum()
-
-
-@product_flops_and_bytes.mistake(
+product_flops_and_bytes.add_mistake(
+    "forgets_the_additions",
     "The bytes are right, but the flops count only multiplications. Each comes with an "
-    "addition."
+    "addition.",
+    {"2 * B * d * s": "B * d * s"},
 )
-def forgets_the_additions(sizes: Array, B: int) -> tuple[int, int]:
-    d, s = sizes[:-1], sizes[1:]
-    products = np.where(np.arange(len(d)) == 0, 2, 3)
-    return products @ (B * d * s), products @ (4 * (B * d + B * s + d * s))
-
-
-@product_flops_and_bytes.mistake(
-    "The flops are right, but the second figure counts entries. A float32 has 4 bytes."
+product_flops_and_bytes.add_mistake(
+    "counts_entries",
+    "The flops are right, but the second figure counts entries. A float32 has 4 bytes.",
+    {"4 * (B * d + B * s + d * s)": "B * d + B * s + d * s"},
 )
-def counts_entries(sizes: Array, B: int) -> tuple[int, int]:
-    d, s = sizes[:-1], sizes[1:]
-    products = np.where(np.arange(len(d)) == 0, 2, 3)
-    return products @ (2 * B * d * s), products @ (B * d + B * s + d * s)
 
 
 @task(
@@ -167,46 +157,32 @@ def low_precision_product(A: Array, B: Array, p: int) -> Array:
     return short[0] @ short[1]
 
 
-@low_precision_product.starter
-def product_as_given(A: Array, B: Array, p: int) -> Array:
-    short = []
-    for fraction, exponent in map(np.frexp, (A, B)):
-        short.append(np.ldexp(np.trunc(fraction * 2**p), exponent - p))
-    return short[0] @ short[1]
-
-
-@low_precision_product.mistake(
+low_precision_product.add_starter(
+    {"np.round": "np.trunc", "2 ** (p + 1)": "2**p", "p - 1": "p"}
+)
+low_precision_product.add_mistake(
+    "still_chops",
     "One fault is left: this chops the extra digits off, and does not go to the "
-    "nearest float."
+    "nearest float.",
+    {"np.round": "np.trunc"},
 )
-def still_chops(A: Array, B: Array, p: int) -> Array:
-    short = []
-    for fraction, exponent in map(np.frexp, (A, B)):
-        short.append(np.ldexp(np.trunc(fraction * 2 ** (p + 1)), exponent - p - 1))
-    return short[0] @ short[1]
-
-
-@low_precision_product.mistake(
+low_precision_product.add_mistake(
+    "one_digit_short",
     "One fault is left: this keeps p digits in all. There should be p after the "
-    "leading 1."
+    "leading 1.",
+    {"2 ** (p + 1)": "2**p", "p - 1": "p"},
 )
-def one_digit_short(A: Array, B: Array, p: int) -> Array:
-    short = []
-    for fraction, exponent in map(np.frexp, (A, B)):
-        short.append(np.ldexp(np.round(fraction * 2**p), exponent - p))
-    return short[0] @ short[1]
-
-
-@low_precision_product.mistake(
+low_precision_product.add_mistake(
+    "rounds_the_result_too",
     "The factors are right, but this rounds the result too. The sums keep their full "
-    "precision."
+    "precision.",
+    {
+        "return short[0] @ short[1]": (
+            "fraction, exponent = np.frexp(short[0] @ short[1])\n"
+            "return np.ldexp(np.round(fraction * 2 ** (p + 1)), exponent - p - 1)"
+        )
+    },
 )
-def rounds_the_result_too(A: Array, B: Array, p: int) -> Array:
-    short = []
-    for fraction, exponent in map(np.frexp, (A, B)):
-        short.append(np.ldexp(np.round(fraction * 2 ** (p + 1)), exponent - p - 1))
-    fraction, exponent = np.frexp(short[0] @ short[1])
-    return np.ldexp(np.round(fraction * 2 ** (p + 1)), exponent - p - 1)
 
 
 @task(
@@ -246,44 +222,27 @@ def host_and_device_clocks(c: Array, waits: Array, tau: float) -> tuple[float, f
     return host, device
 
 
-@host_and_device_clocks.mistake(
+host_and_device_clocks.add_mistake(
+    "ignores_the_waits",
     "Here the host never waits. After a wait, its next launch starts only when the "
-    "device has caught up."
+    "device has caught up.",
+    {
+        "work, wait in zip(c, waits, strict=True)": "work in c",
+        "if wait: host = device": "",
+    },
 )
-def ignores_the_waits(c: Array, waits: Array, tau: float) -> tuple[float, float]:
-    host = device = 0.0
-    for work in c:
-        host += tau
-        device = max(device, host) + work
-    return host, device
-
-
-@host_and_device_clocks.mistake(
+host_and_device_clocks.add_mistake(
+    "starts_before_it_is_sent",
     "Here a kernel can start as its launch begins. The device gets it only when the "
-    "launch is over."
+    "launch is over.",
+    {"host += tau": "", "if wait:": "host += tau\nif wait:"},
 )
-def starts_before_it_is_sent(c: Array, waits: Array, tau: float) -> tuple[float, float]:
-    host = device = 0.0
-    for work, wait in zip(c, waits, strict=True):
-        device = max(device, host) + work
-        host += tau
-        if wait:
-            host = device
-    return host, device
-
-
-@host_and_device_clocks.mistake(
+host_and_device_clocks.add_mistake(
+    "kernels_overlap",
     "Here a kernel starts as soon as it is sent, even if the one before is still "
-    "running. A stream runs them one at a time."
+    "running. A stream runs them one at a time.",
+    {"max(device, host)": "host"},
 )
-def kernels_overlap(c: Array, waits: Array, tau: float) -> tuple[float, float]:
-    host = device = 0.0
-    for work, wait in zip(c, waits, strict=True):
-        host += tau
-        device = host + work
-        if wait:
-            host = device
-    return host, device
 
 
 def two_machines(rng: Generator, size: int) -> tuple[Any, ...]:
@@ -347,14 +306,12 @@ def host_and_device_take_turns(
     return (launches + c_0 - tau_0) / (gamma - c_1), gamma / c_1
 
 
-@gpu_break_even.mistake(
+gpu_break_even.add_mistake(
+    "takes_the_first_crossing",
     "This is the earlier of the two crossings. There the GPU is still held back by its "
-    "other limit."
+    "other limit.",
+    {"max": "min"},
 )
-def takes_the_first_crossing(
-    tau_0: float, gamma: float, launches: float, c_0: float, c_1: float
-) -> tuple[float, float]:
-    return min((launches - tau_0) / gamma, (c_0 - tau_0) / (gamma - c_1)), gamma / c_1
 
 
 @task(
@@ -397,24 +354,20 @@ def chunked_transfer_times(send: float, work: float, delay: float, most: int) ->
     return tau + c + (n - 1) * np.maximum(tau, c)
 
 
-@chunked_transfer_times.mistake(
+chunked_transfer_times.add_mistake(
+    "overlaps_the_ends",
     "This overlaps everything. The device has nothing to do until the first chunk "
-    "arrives, and the link is done before the last one is processed."
+    "arrives, and the link is done before the last one is processed.",
+    {"tau + c + (n - 1)": "n"},
 )
-def overlaps_the_ends(send: float, work: float, delay: float, most: int) -> Array:
-    return np.maximum(np.arange(1, most + 1) * delay + send, work)
-
-
-@chunked_transfer_times.mistake(
-    "This overlaps nothing. The link carries the next chunk while the device works."
+chunked_transfer_times.add_mistake(
+    "overlaps_nothing",
+    "This overlaps nothing. The link carries the next chunk while the device works.",
+    {"tau + c + (n - 1) * np.maximum(tau, c)": "n * (tau + c)"},
 )
-def overlaps_nothing(send: float, work: float, delay: float, most: int) -> Array:
-    return np.arange(1, most + 1) * delay + send + work
-
-
-@chunked_transfer_times.mistake(
+chunked_transfer_times.add_mistake(
+    "the_link_keeps_up",
     "This lets the device work without a pause once it has started. If a chunk takes "
-    "longer to arrive than to process, it waits for every one."
+    "longer to arrive than to process, it waits for every one.",
+    {"np.maximum(tau, c)": "c"},
 )
-def the_link_keeps_up(send: float, work: float, delay: float, most: int) -> Array:
-    return delay + send / np.arange(1, most + 1) + work

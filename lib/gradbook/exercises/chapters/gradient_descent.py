@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 from gradbook.exercises.values import Function
 
 task = partial(exercise, chapter="gradient-descent")
@@ -94,21 +93,17 @@ def warmup_cosine_rates(alpha: float, K: int, T: int) -> Array:
     return alpha * np.where(t < K, (t + 1) / K, (1 + np.cos(u)) / 2)
 
 
-@warmup_cosine_rates.mistake(
-    "The climb is one step late. Step 0 has a rate of 0 here, and wastes its gradient."
+warmup_cosine_rates.add_mistake(
+    "climb_starts_at_zero",
+    "The climb is one step late. Step 0 has a rate of 0 here, and wastes its gradient.",
+    {"(t + 1) / K": "t / K"},
 )
-def climb_starts_at_zero(alpha: float, K: int, T: int) -> Array:
-    t = np.arange(T)
-    return alpha * np.where(t < K, t / K, (1 + np.cos(np.pi * (t - K) / (T - K))) / 2)
-
-
-@warmup_cosine_rates.mistake(
+warmup_cosine_rates.add_mistake(
+    "cosine_from_step_zero",
     "The cosine's clock starts at step 0 here, so the rate drops with a jolt when the "
-    "climb ends. It should start at step K."
+    "climb ends. It should start at step K.",
+    {"(t - K) / (T - K)": "t / T"},
 )
-def cosine_from_step_zero(alpha: float, K: int, T: int) -> Array:
-    t = np.arange(T)
-    return alpha * np.where(t < K, (t + 1) / K, (1 + np.cos(np.pi * t / T)) / 2)
 
 
 @warmup_cosine_rates.mistake(
@@ -149,12 +144,11 @@ def exact_line_search_rate(X: Array, y: Array, w: Array) -> float:
     return (g @ g) / np.mean((X @ g) ** 2)
 
 
-@exact_line_search_rate.mistake(
-    "This is N times too small. The objective is a mean, so its Hessian has a 1/N."
+exact_line_search_rate.add_mistake(
+    "hessian_of_the_sum",
+    "This is N times too small. The objective is a mean, so its Hessian has a 1/N.",
+    {"np.mean": "np.sum"},
 )
-def hessian_of_the_sum(X: Array, y: Array, w: Array) -> float:
-    g = X.T @ (X @ w - y) / len(X)
-    return (g @ g) / np.sum((X @ g) ** 2)
 
 
 @exact_line_search_rate.mistake(
@@ -209,53 +203,26 @@ def shuffled_epoch(
     return w
 
 
-@shuffled_epoch.starter
-def epoch_as_given(
-    X: Array, y: Array, w: Array, order: Array, B: int, alpha: float
-) -> Array:
-    X = X[order]
-    for start in range(0, len(X), B):
-        batch, targets = X[start : start + B], y[start : start + B]
-        w = w - alpha * batch.T @ (batch @ w - targets) / B
-    return w
-
-
-@shuffled_epoch.mistake(
+shuffled_epoch.add_starter(
+    {"X, y = X[order], y[order]": "X = X[order]", "len(batch)": "B"}
+)
+shuffled_epoch.add_mistake(
+    "targets_not_shuffled",
     "One fault is left: after the shuffle, the samples no longer meet their own "
-    "targets."
+    "targets.",
+    {"X, y = X[order], y[order]": "X = X[order]"},
 )
-def targets_not_shuffled(
-    X: Array, y: Array, w: Array, order: Array, B: int, alpha: float
-) -> Array:
-    for start in range(0, len(X), B):
-        batch, targets = X[order[start : start + B]], y[start : start + B]
-        w = w - alpha * batch.T @ (batch @ w - targets) / len(batch)
-    return w
-
-
-@shuffled_epoch.mistake(
+shuffled_epoch.add_mistake(
+    "short_batch_divided_by_full_size",
     "One fault is left: a short last batch is treated as if it were full, so its step "
-    "is too small."
+    "is too small.",
+    {"len(batch)": "B"},
 )
-def short_batch_divided_by_full_size(
-    X: Array, y: Array, w: Array, order: Array, B: int, alpha: float
-) -> Array:
-    for start in range(0, len(X), B):
-        rows = order[start : start + B]
-        w = w - alpha * X[rows].T @ (X[rows] @ w - y[rows]) / B
-    return w
-
-
-@shuffled_epoch.mistake(
-    "This drops the short last batch. An epoch uses every sample exactly once."
+shuffled_epoch.add_mistake(
+    "drops_the_short_batch",
+    "This drops the short last batch. An epoch uses every sample exactly once.",
+    {"len(X)": "len(X) - B + 1"},
 )
-def drops_the_short_batch(
-    X: Array, y: Array, w: Array, order: Array, B: int, alpha: float
-) -> Array:
-    for start in range(0, len(X) - B + 1, B):
-        rows = order[start : start + B]
-        w = w - alpha * X[rows].T @ (X[rows] @ w - y[rows]) / B
-    return w
 
 
 @task(
@@ -293,41 +260,22 @@ def backtracking_step(
     return theta - alpha * g, alpha
 
 
-@backtracking_step.mistake(
+backtracking_step.add_mistake(
+    "accepts_any_decrease",
     "This accepts any fall at all. A step can leap the valley and land only just lower "
-    "than it began, so ask for a share of what the slope offers."
+    "than it began, so ask for a share of what the slope offers.",
+    {"alpha / 2 * (g @ g)": "0"},
 )
-def accepts_any_decrease(
-    objective: Objective, gradient: Gradient, theta: Array, alpha: float
-) -> tuple[Array, float]:
-    L, g = objective(theta), gradient(theta)
-    while objective(theta - alpha * g) > L:
-        alpha = alpha / 2
-    return theta - alpha * g, alpha
-
-
-@backtracking_step.mistake(
-    "This halves at most once. The halved rate must face the test too."
+backtracking_step.add_mistake(
+    "halves_only_once",
+    "This halves at most once. The halved rate must face the test too.",
+    {"while": "if"},
 )
-def halves_only_once(
-    objective: Objective, gradient: Gradient, theta: Array, alpha: float
-) -> tuple[Array, float]:
-    L, g = objective(theta), gradient(theta)
-    if L - objective(theta - alpha * g) < alpha / 2 * (g @ g):
-        alpha = alpha / 2
-    return theta - alpha * g, alpha
-
-
-@backtracking_step.mistake(
-    "This halves before it tests, so the rate that was given never gets its chance."
+backtracking_step.add_mistake(
+    "skips_the_first_rate",
+    "This halves before it tests, so the rate that was given never gets its chance.",
+    {"while": "alpha = alpha / 2\nwhile"},
 )
-def skips_the_first_rate(
-    objective: Objective, gradient: Gradient, theta: Array, alpha: float
-) -> tuple[Array, float]:
-    L, g, alpha = objective(theta), gradient(theta), alpha / 2
-    while L - objective(theta - alpha * g) < alpha / 2 * (g @ g):
-        alpha = alpha / 2
-    return theta - alpha * g, alpha
 
 
 @task(
@@ -373,37 +321,24 @@ def gradient_taken_for_the_product(gradient: Gradient, v: Array, steps: int) -> 
     return float(v @ gradient(v))
 
 
-@power_iteration_curvature.mistake(
+power_iteration_curvature.add_mistake(
+    "never_normalizes",
     "This grows with the length of v. The curvature in a direction is measured along a "
-    "unit vector."
+    "unit vector.",
+    {"v = v / np.linalg.norm(v)": ""},
 )
-def never_normalizes(gradient: Gradient, v: Array, steps: int) -> float:
-    at_origin = gradient(np.zeros_like(v))
-    for _ in range(steps):
-        v = gradient(v) - at_origin
-    return float(v @ (gradient(v) - at_origin))
-
-
-@power_iteration_curvature.mistake(
+power_iteration_curvature.add_mistake(
+    "measures_one_step_early",
     "This is the curvature along the last v but one. Measuring the final v takes one "
-    "more product."
+    "more product.",
+    {"range(steps)": "range(steps - 1)", "for _": "v = v / np.linalg.norm(v)\nfor _"},
 )
-def measures_one_step_early(gradient: Gradient, v: Array, steps: int) -> float:
-    at_origin = gradient(np.zeros_like(v))
-    for _ in range(steps - 1):
-        v = gradient(v) - at_origin
-    return v @ (gradient(v) - at_origin) / (v @ v)
-
-
-@power_iteration_curvature.mistake(
+power_iteration_curvature.add_mistake(
+    "returns_the_stretch",
     "This is how much H stretches v. That equals the curvature along v only when v is "
-    "exactly an eigenvector."
+    "exactly an eigenvector.",
+    {"v @ (gradient(v) - at_origin)": "np.linalg.norm(gradient(v) - at_origin)"},
 )
-def returns_the_stretch(gradient: Gradient, v: Array, steps: int) -> float:
-    at_origin = gradient(np.zeros_like(v))
-    for _ in range(steps):
-        v = gradient(v) - at_origin
-    return float(np.linalg.norm(gradient(v) - at_origin) / np.linalg.norm(v))
 
 
 @task(
@@ -441,36 +376,27 @@ def bowl_noise_floor(H: Array, G: Array, alpha: float, B: int) -> float:
     return np.sum(alpha * variances / (2 * B * (2 - alpha * h)))
 
 
-@bowl_noise_floor.mistake(
+bowl_noise_floor.add_mistake(
+    "gradients_not_centred",
     "This counts the full gradient as noise. The noise is only each sample's "
-    "disagreement with the mean."
+    "disagreement with the mean.",
+    {"(G @ Q).var(axis=0)": "np.mean((G @ Q) ** 2, axis=0)"},
 )
-def gradients_not_centred(H: Array, G: Array, alpha: float, B: int) -> float:
-    h, Q = np.linalg.eigh(H)
-    return np.sum(alpha * np.mean((G @ Q) ** 2, axis=0) / (2 * B * (2 - alpha * h)))
-
-
-@bowl_noise_floor.mistake(
+bowl_noise_floor.add_mistake(
+    "uses_the_diagonal",
     "This takes each parameter for a parabola of its own. The parameters are coupled: "
-    "it is the eigenvectors that ignore one another."
+    "it is the eigenvectors that ignore one another.",
+    {"h, Q = np.linalg.eigh(H)": "h = np.diag(H)", "(G @ Q)": "G"},
 )
-def uses_the_diagonal(H: Array, G: Array, alpha: float, B: int) -> float:
-    return np.sum(alpha * G.var(axis=0) / (2 * B * (2 - alpha * np.diag(H))))
-
-
-@bowl_noise_floor.mistake(
+bowl_noise_floor.add_mistake(
+    "noise_not_rotated",
     "The curvatures belong to the eigenvectors, but these variances belong to the "
-    "parameters. Measure the noise along the same axes."
+    "parameters. Measure the noise along the same axes.",
+    {"(G @ Q)": "G"},
 )
-def noise_not_rotated(H: Array, G: Array, alpha: float, B: int) -> float:
-    h = np.linalg.eigvalsh(H)
-    return np.sum(alpha * G.var(axis=0) / (2 * B * (2 - alpha * h)))
-
-
-@bowl_noise_floor.mistake(
+bowl_noise_floor.add_mistake(
+    "variance_over_n_minus_one",
     "These variances divide by N − 1. The batches come from exactly these N samples, "
-    "so nothing is being estimated, and a plain mean is right."
+    "so nothing is being estimated, and a plain mean is right.",
+    {"axis=0": "axis=0, ddof=1"},
 )
-def variance_over_n_minus_one(H: Array, G: Array, alpha: float, B: int) -> float:
-    h, Q = np.linalg.eigh(H)
-    return np.sum(alpha * (G @ Q).var(axis=0, ddof=1) / (2 * B * (2 - alpha * h)))

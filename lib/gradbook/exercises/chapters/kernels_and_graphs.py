@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 
 task = partial(exercise, chapter="kernels-and-graphs")
 
@@ -46,34 +45,21 @@ def owner_of_an_entry(
     return (rows * columns + n - 1) // n, i // n, i % n
 
 
-@owner_of_an_entry.mistake(
-    "This rounds the number of blocks down, and the last few entries get no thread."
+owner_of_an_entry.add_mistake(
+    "too_few_blocks",
+    "This rounds the number of blocks down, and the last few entries get no thread.",
+    {"(rows * columns + n - 1)": "rows * columns"},
 )
-def too_few_blocks(
-    rows: int, columns: int, r: int, c: int, n: int
-) -> tuple[int, int, int]:
-    i = r * columns + c
-    return rows * columns // n, i // n, i % n
-
-
-@owner_of_an_entry.mistake(
-    "When the entries fill the blocks exactly, this launches a block that has none."
+owner_of_an_entry.add_mistake(
+    "always_one_more_block",
+    "When the entries fill the blocks exactly, this launches a block that has none.",
+    {"(rows * columns + n - 1) // n": "rows * columns // n + 1"},
 )
-def always_one_more_block(
-    rows: int, columns: int, r: int, c: int, n: int
-) -> tuple[int, int, int]:
-    i = r * columns + c
-    return rows * columns // n + 1, i // n, i % n
-
-
-@owner_of_an_entry.mistake(
-    "This skips `rows` entries for each row. A row has `columns` entries in it."
+owner_of_an_entry.add_mistake(
+    "wrong_length_of_a_row",
+    "This skips `rows` entries for each row. A row has `columns` entries in it.",
+    {"r * columns": "r * rows"},
 )
-def wrong_length_of_a_row(
-    rows: int, columns: int, r: int, c: int, n: int
-) -> tuple[int, int, int]:
-    i = r * rows + c
-    return (rows * columns + n - 1) // n, i // n, i % n
 
 
 @task(
@@ -110,36 +96,23 @@ def shared_after_block_max(z: Array, n: int) -> Array:
     return shared
 
 
-@shared_after_block_max.mistake(
-    "A thread with no entry brings 0 here. If the whole row is negative, that 0 wins."
+shared_after_block_max.add_mistake(
+    "spare_threads_bring_zero",
+    "A thread with no entry brings 0 here. If the whole row is negative, that 0 wins.",
+    {"default=z[0]": "default=0.0"},
 )
-def spare_threads_bring_zero(z: Array, n: int) -> Array:
-    shared = np.array([max(z[t::n], default=0.0) for t in range(n)])
-    while n := n // 2:
-        shared[:n] = np.maximum(shared[:n], shared[n : 2 * n])
-    return shared
-
-
-@shared_after_block_max.mistake(
+shared_after_block_max.add_mistake(
+    "one_entry_each",
     "Each thread looks at only one entry. When the row is longer than the block, the "
-    "rest of it is never seen."
+    "rest of it is never seen.",
+    {"max(z[t::n], default=z[0])": "z[t] if t < len(z) else z[0]"},
 )
-def one_entry_each(z: Array, n: int) -> Array:
-    shared = np.array([z[t] if t < len(z) else z[0] for t in range(n)])
-    while n := n // 2:
-        shared[:n] = np.maximum(shared[:n], shared[n : 2 * n])
-    return shared
-
-
-@shared_after_block_max.mistake(
+shared_after_block_max.add_mistake(
+    "pairs_neighbours",
     "This pairs each value with its neighbour. That finds the maximum too, but a fold "
-    "pairs place t with place t + half, so that no thread reads what another writes."
+    "pairs place t with place t + half, so that no thread reads what another writes.",
+    {"shared[:n], shared[n : 2 * n]": "shared[: 2 * n : 2], shared[1 : 2 * n : 2]"},
 )
-def pairs_neighbours(z: Array, n: int) -> Array:
-    shared = np.array([max(z[t::n], default=z[0]) for t in range(n)])
-    while n := n // 2:
-        shared[:n] = np.maximum(shared[: 2 * n : 2], shared[1 : 2 * n : 2])
-    return shared
 
 
 def ragged_factors(rng: Generator, size: int) -> tuple[Any, ...]:
@@ -185,41 +158,27 @@ def product_by_tiles(A: Array, B: Array, side: int) -> Array:
     return C[:M, :N]
 
 
-@product_by_tiles.starter
-def tiles_as_given(A: Array, B: Array, side: int) -> Array:
-    (M, K), N = A.shape, B.shape[1]
-    C = np.zeros((M + side, N + side))
-    for top in side * np.arange(M // side):
-        for left in side * np.arange(N // side):
-            a, b = np.zeros((2, side, side))
-            for k in range(0, K, side):
-                piece = A[top : top + side, k : k + side]
-                a[: len(piece), : piece.shape[1]] = piece
-                piece = B[k : k + side, left : left + side]
-                b[: len(piece), : piece.shape[1]] = piece
-                C[top : top + side, left : left + side] += a @ b
-    return C[:M, :N]
-
-
-@product_by_tiles.mistake(
+WHOLE_TILES_ONLY = {
+    "range(0, M, side)": "side * np.arange(M // side)",
+    "range(0, N, side)": "side * np.arange(N // side)",
+}
+CLEARED_ONLY_ONCE = {
+    "for k": "a, b = np.zeros((2, side, side))\nfor k",
+    "a, b = np.zeros((2, side, side))": "",
+}
+product_by_tiles.add_starter(WHOLE_TILES_ONLY | CLEARED_ONLY_ONCE)
+product_by_tiles.add_mistake(
+    "leaves_out_the_edge_tiles",
     "One fault is left: the last rows and columns of the result belong to no tile, and "
-    "stay at zero."
+    "stay at zero.",
+    WHOLE_TILES_ONLY,
 )
-def leaves_out_the_edge_tiles(A: Array, B: Array, side: int) -> Array:
-    C = A @ B
-    C[len(C) // side * side :] = 0
-    C[:, C.shape[1] // side * side :] = 0
-    return C
-
-
-@product_by_tiles.mistake(
+product_by_tiles.add_mistake(
+    "keeps_stale_entries",
     "One fault is left: a thin last piece does not cover what the round before left in "
-    "shared memory, so some terms are added twice."
+    "shared memory, so some terms are added twice.",
+    CLEARED_ONLY_ONCE,
 )
-def keeps_stale_entries(A: Array, B: Array, side: int) -> Array:
-    K = len(B)
-    stale = slice(K - side, K - K % side) if side < K and K % side else slice(0)
-    return A @ B + A[:, stale] @ B[stale]
 
 
 @task(
@@ -257,20 +216,17 @@ def graph_epoch_counts(N: int, B: int, D: int, G: int) -> tuple[int, int]:
     return graphs, 5 * D * steps + graphs
 
 
-@graph_epoch_counts.mistake(
+graph_epoch_counts.add_mistake(
+    "drops_the_short_batch",
     "This drops the short last batch. It is a step too, and may need the second graph "
-    "all to itself."
+    "all to itself.",
+    {"(N + G * B - 1) // (G * B), (N + B - 1) // B": "(N // B + G - 1) // G, N // B"},
 )
-def drops_the_short_batch(N: int, B: int, D: int, G: int) -> tuple[int, int]:
-    graphs = (N // B + G - 1) // G
-    return graphs, 5 * D * (N // B) + graphs
-
-
-@graph_epoch_counts.mistake(
-    "The launches are right, but the kernels leave out the one that moves the cursor."
+graph_epoch_counts.add_mistake(
+    "forgets_the_cursor",
+    "The launches are right, but the kernels leave out the one that moves the cursor.",
+    {"steps + graphs": "steps"},
 )
-def forgets_the_cursor(N: int, B: int, D: int, G: int) -> tuple[int, int]:
-    return (N + G * B - 1) // (G * B), 5 * D * ((N + B - 1) // B)
 
 
 @graph_epoch_counts.mistake(
@@ -322,24 +278,17 @@ def merge_softmax_shares(
     return top, S_a * np.exp(top_a - top) + S_b * np.exp(top_b - top)
 
 
-@merge_softmax_shares.mistake(
+merge_softmax_shares.add_mistake(
+    "adds_without_rescaling",
     "This adds sums that are measured from different maxima. Bring both to the new one "
-    "first."
+    "first.",
+    {"* np.exp(top_a - top)": "", "* np.exp(top_b - top)": ""},
 )
-def adds_without_rescaling(
-    top_a: Array, S_a: Array, top_b: Array, S_b: Array
-) -> tuple[Array, Array]:
-    return np.maximum(top_a, top_b), S_a + S_b
-
-
-@merge_softmax_shares.mistake(
-    "The factor is upside down. Measured from a higher maximum, a sum gets smaller."
+merge_softmax_shares.add_mistake(
+    "rescales_the_wrong_way",
+    "The factor is upside down. Measured from a higher maximum, a sum gets smaller.",
+    {"top_a - top": "top - top_a", "top_b - top": "top - top_b"},
 )
-def rescales_the_wrong_way(
-    top_a: Array, S_a: Array, top_b: Array, S_b: Array
-) -> tuple[Array, Array]:
-    top = np.maximum(top_a, top_b)
-    return top, S_a * np.exp(top - top_a) + S_b * np.exp(top - top_b)
 
 
 @merge_softmax_shares.mistake(
@@ -389,31 +338,21 @@ def eager_and_fused_bytes(program: Array, kept: Array) -> tuple[int, int]:
     return 4 * eager, 4 * (len(read) + len(set(outs) & set(kept)))
 
 
-@eager_and_fused_bytes.mistake(
+eager_and_fused_bytes.add_mistake(
+    "reads_its_own_results",
     "The fused kernel here reads every array that is used. One that an earlier row has "
-    "set is in a register already."
+    "set is in a register already.",
+    {"if x not in outs[:i]": ""},
 )
-def reads_its_own_results(program: Array, kept: Array) -> tuple[int, int]:
-    eager = sum(len({a, b}) + 1 for _, a, b in program)
-    written = set(program[:, 0]) & set(kept)
-    return 4 * eager, 4 * (len(set(program[:, 1:].ravel())) + len(written))
-
-
-@eager_and_fused_bytes.mistake(
+eager_and_fused_bytes.add_mistake(
+    "never_reads_what_it_sets",
     "The fused kernel here never reads an array that it sets. But in `V = V + g`, it "
-    "needs the old V first. The order of the rows matters."
+    "needs the old V first. The order of the rows matters.",
+    {"outs[:i]": "outs"},
 )
-def never_reads_what_it_sets(program: Array, kept: Array) -> tuple[int, int]:
-    eager, written = sum(len({a, b}) + 1 for _, a, b in program), set(program[:, 0])
-    read = set(program[:, 1:].ravel()) - written
-    return 4 * eager, 4 * (len(read) + len(written & set(kept)))
-
-
-@eager_and_fused_bytes.mistake(
+eager_and_fused_bytes.add_mistake(
+    "writes_everything",
     "The fused kernel here writes every array that it sets. Those that nobody needs "
-    "afterwards can stay in registers."
+    "afterwards can stay in registers.",
+    {"& set(kept)": ""},
 )
-def writes_everything(program: Array, kept: Array) -> tuple[int, int]:
-    eager, outs = sum(len({a, b}) + 1 for _, a, b in program), program[:, 0]
-    read = {x for i, row in enumerate(program) for x in row[1:] if x not in outs[:i]}
-    return 4 * eager, 4 * (len(read) + len(set(outs)))

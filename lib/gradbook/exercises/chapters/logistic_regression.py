@@ -8,8 +8,7 @@ from numpy.random import Generator
 
 import gradbook as gb
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 
 task = partial(exercise, chapter="logistic-regression")
 
@@ -57,9 +56,11 @@ def scales_the_probability(p: Array, factor: float) -> Array:
     return factor * p
 
 
-@after_evidence.mistake("These are the new odds. Turn them back into probabilities.")
-def stops_at_the_odds(p: Array, factor: float) -> Array:
-    return factor * p / (1 - p)
+after_evidence.add_mistake(
+    "stops_at_the_odds",
+    "These are the new odds. Turn them back into probabilities.",
+    {"odds / (1 + odds)": "odds"},
+)
 
 
 @after_evidence.mistake(
@@ -99,26 +100,22 @@ def nearest_undecided(X: Array, w: Array, b: float) -> Array:
     return X - np.outer(z, w) / (w @ w)
 
 
-@nearest_undecided.mistake(
+nearest_undecided.add_mistake(
+    "direction_not_unit",
     "This divides by the length of w once. That gives the distance, but the direction "
-    "must have length 1 too."
+    "must have length 1 too.",
+    {"(w @ w)": "np.linalg.norm(w)"},
 )
-def direction_not_unit(X: Array, w: Array, b: float) -> Array:
-    return X - np.outer(X @ w + b, w) / np.linalg.norm(w)
-
-
-@nearest_undecided.mistake(
-    "This walks away from the boundary. A positive score falls by moving against w."
+nearest_undecided.add_mistake(
+    "walks_away",
+    "This walks away from the boundary. A positive score falls by moving against w.",
+    {"X - np.outer": "X + np.outer"},
 )
-def walks_away(X: Array, w: Array, b: float) -> Array:
-    return X + np.outer(X @ w + b, w) / (w @ w)
-
-
-@nearest_undecided.mistake(
-    "This lands on a parallel plane through the origin: the score includes the bias."
+nearest_undecided.add_mistake(
+    "boundary_without_bias",
+    "This lands on a parallel plane through the origin: the score includes the bias.",
+    {"X @ w + b": "X @ w"},
 )
-def boundary_without_bias(X: Array, w: Array, b: float) -> Array:
-    return X - np.outer(X @ w, w) / (w @ w)
 
 
 @task(
@@ -151,17 +148,20 @@ def weighted_binary_loss(z: Array, y: Array, weight: float) -> float:
     return np.mean(np.where(y == 1, weight, 1) * J)
 
 
-@weighted_binary_loss.mistake("This sums over the batch; the loss is a mean.")
-def sums_the_batch(z: Array, y: Array, weight: float) -> float:
-    return np.sum(np.where(y == 1, weight, 1) * np.logaddexp(0, -(2 * y - 1) * z))
-
-
-@weighted_binary_loss.mistake(
-    "This divides by the total weight. The mean asked for divides by N."
+weighted_binary_loss.add_mistake(
+    "sums_the_batch",
+    "This sums over the batch; the loss is a mean.",
+    {"np.mean": "np.sum"},
 )
-def divides_by_total_weight(z: Array, y: Array, weight: float) -> float:
-    J = np.logaddexp(0, -(2 * y - 1) * z)
-    return np.average(J, weights=np.where(y == 1, weight, 1))
+weighted_binary_loss.add_mistake(
+    "divides_by_total_weight",
+    "This divides by the total weight. The mean asked for divides by N.",
+    {
+        "np.mean(np.where(y == 1, weight, 1) * J)": (
+            "np.average(J, weights=np.where(y == 1, weight, 1))"
+        )
+    },
+)
 
 
 @weighted_binary_loss.mistake(
@@ -215,24 +215,16 @@ def step_as_given(
     return w, b
 
 
-@decayed_step.mistake(
-    "One fault is left: the bias's gradient is taken after w has already moved."
+decayed_step.add_mistake(
+    "bias_sees_new_weights",
+    "One fault is left: the bias's gradient is taken after w has already moved.",
+    {"delta.mean()": "(gb.sigmoid(X @ w + b) - y).mean()"},
 )
-def bias_sees_new_weights(
-    X: Array, y: Array, w: Array, b: float, alpha: float, decay: float
-) -> tuple[Array, float]:
-    w = w - alpha * (X.T @ (gb.sigmoid(X @ w + b) - y) / len(X) + decay * w)
-    return w, b - alpha * (gb.sigmoid(X @ w + b) - y).mean()
-
-
-@decayed_step.mistake(
-    "One fault is left: the weights' gradient is a sum over the samples, not a mean."
+decayed_step.add_mistake(
+    "weight_gradient_is_a_sum",
+    "One fault is left: the weights' gradient is a sum over the samples, not a mean.",
+    {"/ len(X)": ""},
 )
-def weight_gradient_is_a_sum(
-    X: Array, y: Array, w: Array, b: float, alpha: float, decay: float
-) -> tuple[Array, float]:
-    delta = gb.sigmoid(X @ w + b) - y
-    return w - alpha * (X.T @ delta + decay * w), b - alpha * delta.mean()
 
 
 @task(
@@ -273,19 +265,17 @@ def noisy_label_delta(z: Array, y: Array, epsilon: float) -> Array:
     return (q - y) / (q * (1 - q)) * (1 - 2 * epsilon) * p * (1 - p)
 
 
-@noisy_label_delta.mistake(
+noisy_label_delta.add_mistake(
+    "assumes_cancellation",
     "Prediction minus truth came from a cancellation. Here the loss divides by "
-    "q(1 − q) and the sigmoid's slope is p(1 − p), so they no longer cancel."
+    "q(1 − q) and the sigmoid's slope is p(1 − p), so they no longer cancel.",
+    {"(q - y) / (q * (1 - q)) * (1 - 2 * epsilon) * p * (1 - p)": "q - y"},
 )
-def assumes_cancellation(z: Array, y: Array, epsilon: float) -> Array:
-    return epsilon + (1 - 2 * epsilon) * gb.sigmoid(z) - y
-
-
-@noisy_label_delta.mistake("A link of the chain is missing: the slope of q in p.")
-def skips_the_link_from_p_to_q(z: Array, y: Array, epsilon: float) -> Array:
-    p = gb.sigmoid(z)
-    q = epsilon + (1 - 2 * epsilon) * p
-    return (q - y) / (q * (1 - q)) * p * (1 - p)
+noisy_label_delta.add_mistake(
+    "skips_the_link_from_p_to_q",
+    "A link of the chain is missing: the slope of q in p.",
+    {"* (1 - 2 * epsilon) * p * (1 - p)": "* p * (1 - p)"},
+)
 
 
 @task(
@@ -323,7 +313,8 @@ def no_sigmoid_slope(X: Array, y: Array, w: Array, b: float, v: Array) -> Array:
     return X.T @ (X @ v) / len(X)
 
 
-@logistic_hessian_product.mistake("The objective is a mean, so this needs its 1/N too.")
-def curvature_of_the_sum(X: Array, y: Array, w: Array, b: float, v: Array) -> Array:
-    p = gb.sigmoid(X @ w + b)
-    return X.T @ (p * (1 - p) * (X @ v))
+logistic_hessian_product.add_mistake(
+    "curvature_of_the_sum",
+    "The objective is a mean, so this needs its 1/N too.",
+    {"/ len(X)": ""},
+)

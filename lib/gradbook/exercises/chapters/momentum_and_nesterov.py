@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 from gradbook.exercises.values import Function
 
 task = partial(exercise, chapter="momentum-and-nesterov")
@@ -61,32 +60,22 @@ def from_stored_look_ahead(
     return phi - mu * V, V
 
 
-@from_stored_look_ahead.mistake(
+from_stored_look_ahead.add_mistake(
+    "keeps_the_look_ahead",
     "The velocity is right, but the stored parameters are the look-ahead point. Our "
-    "rule would now look ahead from there a second time."
+    "rule would now look ahead from there a second time.",
+    {"phi - mu * V": "phi"},
 )
-def keeps_the_look_ahead(
-    phi: Array, U: Array, alpha: float, mu: float
-) -> tuple[Array, Array]:
-    return phi, -alpha * U
-
-
-@from_stored_look_ahead.mistake(
-    "This coasts further on. The stored point is already one coast ahead of theta."
+from_stored_look_ahead.add_mistake(
+    "coasts_forwards",
+    "This coasts further on. The stored point is already one coast ahead of theta.",
+    {"phi - mu * V": "phi + mu * V"},
 )
-def coasts_forwards(
-    phi: Array, U: Array, alpha: float, mu: float
-) -> tuple[Array, Array]:
-    return phi - alpha * mu * U, -alpha * U
-
-
-@from_stored_look_ahead.mistake(
-    "This velocity points uphill. U adds up gradients, and a step goes against them."
+from_stored_look_ahead.add_mistake(
+    "velocity_points_uphill",
+    "This velocity points uphill. U adds up gradients, and a step goes against them.",
+    {"-alpha * U": "alpha * U"},
 )
-def velocity_points_uphill(
-    phi: Array, U: Array, alpha: float, mu: float
-) -> tuple[Array, Array]:
-    return phi - alpha * mu * U, alpha * U
 
 
 @task(
@@ -117,12 +106,12 @@ def momentum_gradient_shares(rates: Array, mu: float) -> Array:
     return rates * (1 - mu**pushes) / (1 - mu)
 
 
-@momentum_gradient_shares.mistake(
+momentum_gradient_shares.add_mistake(
+    "shares_of_the_velocity",
     "These are the shares in the last velocity, which is only the last step. The "
-    "position adds up all the steps."
+    "position adds up all the steps.",
+    {"(1 - mu**pushes) / (1 - mu)": "mu ** (pushes - 1)"},
 )
-def shares_of_the_velocity(rates: Array, mu: float) -> Array:
-    return rates * mu ** np.arange(len(rates))[::-1]
 
 
 @momentum_gradient_shares.mistake(
@@ -133,19 +122,17 @@ def pushes_for_ever(rates: Array, mu: float) -> Array:
     return rates / (1 - mu)
 
 
-@momentum_gradient_shares.mistake(
-    "Each gradient is one push short. Even the last one moves theta, in its own step."
+momentum_gradient_shares.add_mistake(
+    "one_push_short",
+    "Each gradient is one push short. Even the last one moves theta, in its own step.",
+    {"pushes = len(rates)": "pushes = len(rates) - 1"},
 )
-def one_push_short(rates: Array, mu: float) -> Array:
-    return rates * (1 - mu ** np.arange(len(rates))[::-1]) / (1 - mu)
-
-
-@momentum_gradient_shares.mistake(
+momentum_gradient_shares.add_mistake(
+    "counts_from_the_start",
     "This gives the most pushes to the newest gradient. It is the oldest that has been "
-    "in every velocity."
+    "in every velocity.",
+    {"len(rates) - np.arange": "1 + np.arange"},
 )
-def counts_from_the_start(rates: Array, mu: float) -> Array:
-    return rates * (1 - mu ** np.arange(1, len(rates) + 1)) / (1 - mu)
 
 
 @task(
@@ -181,59 +168,30 @@ def nesterov_with_decay(
     return theta
 
 
-@nesterov_with_decay.starter
-def run_as_given(
-    gradient: Gradient, theta: Array, alpha: float, mu: float, decay: float, steps: int
-) -> Array:
-    V = np.zeros_like(theta)
-    for _ in range(steps):
-        ahead = theta + mu * V
-        V = mu * V - alpha * (gradient(ahead) + decay * theta)
-        theta = ahead + V
-    return theta
-
-
-@nesterov_with_decay.mistake(
+nesterov_with_decay.add_starter(
+    {"decay * ahead": "decay * theta", "theta + V": "ahead + V"}
+)
+nesterov_with_decay.add_mistake(
+    "penalty_does_not_look_ahead",
     "One fault is left: the loss and the penalty have their gradients taken at "
-    "different points."
+    "different points.",
+    {"decay * ahead": "decay * theta"},
 )
-def penalty_does_not_look_ahead(
-    gradient: Gradient, theta: Array, alpha: float, mu: float, decay: float, steps: int
-) -> Array:
-    V = np.zeros_like(theta)
-    for _ in range(steps):
-        V = mu * V - alpha * (gradient(theta + mu * V) + decay * theta)
-        theta = theta + V
-    return theta
-
-
-@nesterov_with_decay.mistake(
+nesterov_with_decay.add_mistake(
+    "coasts_twice",
     "One fault is left: each step coasts twice, once to look ahead and again inside "
-    "the new velocity."
+    "the new velocity.",
+    {"theta + V": "ahead + V"},
 )
-def coasts_twice(
-    gradient: Gradient, theta: Array, alpha: float, mu: float, decay: float, steps: int
-) -> Array:
-    V = np.zeros_like(theta)
-    for _ in range(steps):
-        ahead = theta + mu * V
-        V = mu * V - alpha * (gradient(ahead) + decay * ahead)
-        theta = ahead + V
-    return theta
-
-
-@nesterov_with_decay.mistake(
+nesterov_with_decay.add_mistake(
+    "never_looks_ahead",
     "This is now plain momentum. Nesterov's method takes its gradient where the coast "
-    "ends."
+    "ends.",
+    {
+        "ahead = theta + mu * V": "",
+        "gradient(ahead) + decay * ahead": "gradient(theta) + decay * theta",
+    },
 )
-def never_looks_ahead(
-    gradient: Gradient, theta: Array, alpha: float, mu: float, decay: float, steps: int
-) -> Array:
-    V = np.zeros_like(theta)
-    for _ in range(steps):
-        V = mu * V - alpha * (gradient(theta) + decay * theta)
-        theta = theta + V
-    return theta
 
 
 @task(
@@ -272,50 +230,24 @@ def momentum_with_restarts(
     return theta, V
 
 
-@momentum_with_restarts.mistake(
+momentum_with_restarts.add_mistake(
+    "restarts_downhill",
     "This restarts when the ball is going downhill. The gradient points uphill, so a "
-    "climbing velocity agrees with it."
+    "climbing velocity agrees with it.",
+    {"g @ V > 0": "g @ V < 0"},
 )
-def restarts_downhill(
-    gradient: Gradient, theta: Array, alpha: float, mu: float, steps: int
-) -> tuple[Array, Array]:
-    V = np.zeros_like(theta)
-    for _ in range(steps):
-        g = gradient(theta)
-        V = mu * V * (g @ V >= 0) - alpha * g
-        theta = theta + V
-    return theta, V
-
-
-@momentum_with_restarts.mistake(
+momentum_with_restarts.add_mistake(
+    "restarts_entry_by_entry",
     "This restarts each parameter on its own. The slope along the velocity is one "
-    "number, and it decides for all of them."
+    "number, and it decides for all of them.",
+    {"if g @ V > 0: V = np.zeros_like(theta)": "V = np.where(g * V > 0, 0, V)"},
 )
-def restarts_entry_by_entry(
-    gradient: Gradient, theta: Array, alpha: float, mu: float, steps: int
-) -> tuple[Array, Array]:
-    V = np.zeros_like(theta)
-    for _ in range(steps):
-        g = gradient(theta)
-        V = mu * V * (g * V <= 0) - alpha * g
-        theta = theta + V
-    return theta, V
-
-
-@momentum_with_restarts.mistake(
+momentum_with_restarts.add_mistake(
+    "tests_the_new_velocity",
     "This tests the new velocity, and throws away the push along with the coast. Test "
-    "the old one, before the update."
+    "the old one, before the update.",
+    {"V = mu * V - alpha * g": "", "if g @ V": "V = mu * V - alpha * g\nif g @ V"},
 )
-def tests_the_new_velocity(
-    gradient: Gradient, theta: Array, alpha: float, mu: float, steps: int
-) -> tuple[Array, Array]:
-    V = np.zeros_like(theta)
-    for _ in range(steps):
-        g = gradient(theta)
-        V = mu * V - alpha * g
-        V = V * (g @ V <= 0)
-        theta = theta + V
-    return theta, V
 
 
 @task(
@@ -361,55 +293,33 @@ def partial_look_ahead_stability(
     return 2 * (1 + mu) / ((1 + 2 * nu * mu) * h.max()), rho
 
 
-@partial_look_ahead_stability.mistake(
+partial_look_ahead_stability.add_mistake(
+    "only_the_upper_root",
     "The limit is right, but the factor looks at only one root. When S is negative, "
-    "the other is the larger in size."
+    "the other is the larger in size.",
+    {"[S + gap, S - gap]": "S + gap"},
 )
-def only_the_upper_root(
-    h: Array, alpha: float, mu: float, nu: float
-) -> tuple[float, float]:
-    P = mu * (1 - nu * alpha * h)
-    S = 1 - alpha * h + P
-    rho = np.max(np.abs(S + np.sqrt(S**2 - 4 * P + 0j))) / 2
-    return 2 * (1 + mu) / ((1 + 2 * nu * mu) * h.max()), rho
-
-
-@partial_look_ahead_stability.mistake(
+partial_look_ahead_stability.add_mistake(
+    "only_the_sharpest_direction",
     "The limit is right, but the factor looks only at the sharpest direction. That one "
-    "sets the rate, and a flatter one often sets the time."
+    "sets the rate, and a flatter one often sets the time.",
+    {"P = mu": "h = h.max()\nP = mu"},
 )
-def only_the_sharpest_direction(
-    h: Array, alpha: float, mu: float, nu: float
-) -> tuple[float, float]:
-    P = mu * (1 - nu * alpha * h.max())
-    rho = np.max(np.abs(np.roots([1, alpha * h.max() - 1 - P, P])))
-    return 2 * (1 + mu) / ((1 + 2 * nu * mu) * h.max()), rho
-
-
-@partial_look_ahead_stability.mistake(
+partial_look_ahead_stability.add_mistake(
+    "no_complex_roots",
     "The limit is right, but the factor is NaN when the roots are complex: NumPy gives "
-    "no square root for a negative float. Such roots still have a size."
+    "no square root for a negative float. Such roots still have a size.",
+    {"+ 0j": ""},
 )
-def no_complex_roots(
-    h: Array, alpha: float, mu: float, nu: float
-) -> tuple[float, float]:
-    P = mu * (1 - nu * alpha * h)
-    S = 1 - alpha * h + P
-    rho = np.max(abs(S) + np.sqrt(S**2 - 4 * P)) / 2
-    return 2 * (1 + mu) / ((1 + 2 * nu * mu) * h.max()), rho
-
-
-@partial_look_ahead_stability.mistake(
+partial_look_ahead_stability.add_mistake(
+    "shortens_the_coast_too",
     "This is Nesterov's method with less momentum. Only the look-ahead is shortened: "
-    "the coast is as long as ever."
+    "the coast is as long as ever.",
+    {
+        "mu * (1 - nu * alpha * h)": "nu * mu * (1 - alpha * h)",
+        "(1 + mu)": "(1 + nu * mu)",
+    },
 )
-def shortens_the_coast_too(
-    h: Array, alpha: float, mu: float, nu: float
-) -> tuple[float, float]:
-    P = nu * mu * (1 - alpha * h)
-    S = 1 - alpha * h + P
-    rho = np.max(np.abs(abs(S) + np.sqrt(S**2 - 4 * P + 0j))) / 2
-    return 2 * (1 + nu * mu) / ((1 + 2 * nu * mu) * h.max()), rho
 
 
 @task(
@@ -461,31 +371,18 @@ def momentum_noise_floors(
     return h / 2 * m[0], h / 2 * m[1]
 
 
-@momentum_noise_floors.mistake(
-    "These are the mean squares of the weight. The floor is the expected objective."
+momentum_noise_floors.add_mistake(
+    "stops_at_the_mean_square",
+    "These are the mean squares of the weight. The floor is the expected objective.",
+    {"h / 2 * m[0], h / 2 * m[1]": "m[0], m[1]"},
 )
-def stops_at_the_mean_square(
-    h: float, alpha: float, mu: float, variance: float
-) -> tuple[float, float]:
-    gamma = 1 - alpha * h
-    P = np.array([mu, gamma * mu])
-    S = gamma + P
-    m = alpha**2 * variance * (1 + P) / ((1 - P) * (1 - S + P) * (1 + S + P))
-    return m[0], m[1]
-
-
-@momentum_noise_floors.mistake(
+momentum_noise_floors.add_mistake(
+    "drops_the_cross_term",
     "This treats one weight and the next as independent. The noise is new at each "
     "step, but each weight is made from the one before, so their product does not "
-    "average to zero."
+    "average to zero.",
+    {"* (1 + P) / ((1 - P) * (1 - S + P) * (1 + S + P))": "/ (1 - S**2 - P**2)"},
 )
-def drops_the_cross_term(
-    h: float, alpha: float, mu: float, variance: float
-) -> tuple[float, float]:
-    gamma = 1 - alpha * h
-    P = np.array([mu, gamma * mu])
-    m = alpha**2 * variance / (1 - (gamma + P) ** 2 - P**2)
-    return h / 2 * m[0], h / 2 * m[1]
 
 
 @momentum_noise_floors.mistake(

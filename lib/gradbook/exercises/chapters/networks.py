@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 
 task = partial(exercise, chapter="networks")
 
@@ -90,33 +89,22 @@ def widest_within_budget(d: int, K: int, hidden: int, budget: int) -> int:
     return s - 1
 
 
-@widest_within_budget.mistake(
-    "This counts only the weights. Every hidden unit and output unit has a bias too."
+widest_within_budget.add_mistake(
+    "biases_not_counted",
+    "This counts only the weights. Every hidden unit and output unit has a bias too.",
+    {"(d + 1)": "d", "(s + 1) * s": "s * s", "(s + 1) * K": "s * K"},
 )
-def biases_not_counted(d: int, K: int, hidden: int, budget: int) -> int:
-    s = 1
-    while d * s + (hidden - 1) * s * s + s * K <= budget:
-        s += 1
-    return s - 1
-
-
-@widest_within_budget.mistake(
+widest_within_budget.add_mistake(
+    "one_matrix_too_many",
     "This counts one matrix too many. Weights live between layers, so three hidden "
-    "layers have only two matrices between them."
+    "layers have only two matrices between them.",
+    {"(hidden - 1)": "hidden"},
 )
-def one_matrix_too_many(d: int, K: int, hidden: int, budget: int) -> int:
-    s = 1
-    while (d + 1) * s + hidden * (s + 1) * s + (s + 1) * K <= budget:
-        s += 1
-    return s - 1
-
-
-@widest_within_budget.mistake("This is the first width that does not fit.")
-def first_width_over_budget(d: int, K: int, hidden: int, budget: int) -> int:
-    s = 1
-    while (d + 1) * s + (hidden - 1) * (s + 1) * s + (s + 1) * K <= budget:
-        s += 1
-    return s
+widest_within_budget.add_mistake(
+    "first_width_over_budget",
+    "This is the first width that does not fit.",
+    {"return s - 1": "return s"},
+)
 
 
 @task(
@@ -154,24 +142,18 @@ def absorb_input_scaling(
     return raw, b - raw @ mean
 
 
-@absorb_input_scaling.mistake(
+absorb_input_scaling.add_mistake(
+    "mean_not_scaled",
     "The weights are right. But the mean is divided by the spread too, before it "
-    "reaches the bias."
+    "reaches the bias.",
+    {"raw @ mean": "W @ mean"},
 )
-def mean_not_scaled(
-    W: Array, b: Array, mean: Array, spread: Array
-) -> tuple[Array, Array]:
-    return W / spread, b - W @ mean
-
-
-@absorb_input_scaling.mistake(
+absorb_input_scaling.add_mistake(
+    "bias_left_alone",
     "The weights are right, but the bias must change too. Subtracting the mean moves "
-    "every weighted sum by a constant."
+    "every weighted sum by a constant.",
+    {"b - raw @ mean": "b"},
 )
-def bias_left_alone(
-    W: Array, b: Array, mean: Array, spread: Array
-) -> tuple[Array, Array]:
-    return W / spread, b
 
 
 @absorb_input_scaling.mistake(
@@ -231,27 +213,18 @@ def split_as_given(
     return incoming, biases, outgoing
 
 
-@split_hidden_unit.mistake(
+split_hidden_unit.add_mistake(
+    "copy_has_another_bias",
     "One fault is left: the copy's bias differs from the original's, so the two have "
-    "different activations."
+    "different activations.",
+    {"b0[i]": "share * b0[i]"},
 )
-def copy_has_another_bias(
-    W0: Array, b0: Array, W1: Array, i: int, share: float
-) -> tuple[Array, Array, Array]:
-    outgoing = np.column_stack([W1, share * W1[:, i]])
-    outgoing[:, i] *= 1 - share
-    return np.vstack([W0, W0[i]]), np.append(b0, share * b0[i]), outgoing
-
-
-@split_hidden_unit.mistake(
+split_hidden_unit.add_mistake(
+    "original_gives_up_nothing",
     "One fault is left: the original keeps the whole of its outgoing weights, so the "
-    "pair counts for more than the one unit did."
+    "pair counts for more than the one unit did.",
+    {"outgoing[:, i] *= 1 - share": ""},
 )
-def original_gives_up_nothing(
-    W0: Array, b0: Array, W1: Array, i: int, share: float
-) -> tuple[Array, Array, Array]:
-    outgoing = np.column_stack([W1, share * W1[:, i]])
-    return np.vstack([W0, W0[i]]), np.append(b0, b0[i]), outgoing
 
 
 @task(
@@ -295,59 +268,29 @@ def signal_with_random_biases(
     return np.array(sizes)
 
 
-@signal_with_random_biases.mistake(
+signal_with_random_biases.add_mistake(
+    "input_halved",
     "This halves the input's mean square too. The input goes into the first layer as "
-    "it is, with no ReLU."
+    "it is, with no ReLU.",
+    {"* m +": "* m / 2 +", "sizes[-1] / 2": "sizes[-1]"},
 )
-def input_halved(
-    widths: list[int], deviations: Array, bias_deviation: float, m: float
-) -> Array:
-    sizes = []
-    for fan_in, deviation in zip(widths[:-1], deviations, strict=True):
-        m = fan_in * deviation**2 * m / 2 + bias_deviation**2
-        sizes.append(m)
-    return np.array(sizes)
-
-
-@signal_with_random_biases.mistake(
+signal_with_random_biases.add_mistake(
+    "relu_keeps_everything",
     "The first layer is right. After it, a ReLU discards the negative sums, and part "
-    "of the mean square goes with them."
+    "of the mean square goes with them.",
+    {"sizes[-1] / 2": "sizes[-1]"},
 )
-def relu_keeps_everything(
-    widths: list[int], deviations: Array, bias_deviation: float, m: float
-) -> Array:
-    sizes = []
-    for fan_in, deviation in zip(widths[:-1], deviations, strict=True):
-        m = fan_in * deviation**2 * m + bias_deviation**2
-        sizes.append(m)
-    return np.array(sizes)
-
-
-@signal_with_random_biases.mistake(
+signal_with_random_biases.add_mistake(
+    "fan_out_for_fan_in",
     "This uses the fan-out. A weighted sum has one term for each unit of the layer "
-    "before it."
+    "before it.",
+    {"widths[:-1]": "widths[1:]"},
 )
-def fan_out_for_fan_in(
-    widths: list[int], deviations: Array, bias_deviation: float, m: float
-) -> Array:
-    sizes = []
-    for fan_out, deviation in zip(widths[1:], deviations, strict=True):
-        sizes.append(fan_out * deviation**2 * m + bias_deviation**2)
-        m = sizes[-1] / 2
-    return np.array(sizes)
-
-
-@signal_with_random_biases.mistake(
-    "It is variances that add, and the arguments are standard deviations."
+signal_with_random_biases.add_mistake(
+    "deviations_not_squared",
+    "It is variances that add, and the arguments are standard deviations.",
+    {"deviation**2": "deviation", "bias_deviation**2": "bias_deviation"},
 )
-def deviations_not_squared(
-    widths: list[int], deviations: Array, bias_deviation: float, m: float
-) -> Array:
-    sizes = []
-    for fan_in, deviation in zip(widths[:-1], deviations, strict=True):
-        sizes.append(fan_in * deviation * m + bias_deviation)
-        m = sizes[-1] / 2
-    return np.array(sizes)
 
 
 @task(
@@ -389,17 +332,12 @@ def patch_linear_model(
     return P, c
 
 
-@patch_linear_model.mistake(
+patch_linear_model.add_mistake(
+    "every_unit_on",
     "This is the network with no ReLUs at all. A unit that is off at x passes nothing "
-    "on, anywhere in the patch."
+    "on, anywhere in the patch.",
+    {"on = P @ x + c > 0": "", "(W * on) @ P, (W * on) @ c": "W @ P, W @ c"},
 )
-def every_unit_on(
-    weights: list[Array], biases: list[Array], x: Array
-) -> tuple[Array, Array]:
-    P, c = weights[0], biases[0]
-    for W, b in zip(weights[1:], biases[1:], strict=True):
-        P, c = W @ P, W @ c + b
-    return P, c
 
 
 @patch_linear_model.mistake(
@@ -429,17 +367,12 @@ def relu_on_the_scores(
     return P, c
 
 
-@patch_linear_model.mistake(
+patch_linear_model.add_mistake(
+    "only_the_last_bias",
     "P is right, but c is only the output's bias. The biases of hidden units that are "
-    "on reach the scores too."
+    "on reach the scores too.",
+    {"return P, c": "return P, biases[-1]"},
 )
-def only_the_last_bias(
-    weights: list[Array], biases: list[Array], x: Array
-) -> tuple[Array, Array]:
-    P, z = weights[0], weights[0] @ x + biases[0]
-    for W, b in zip(weights[1:], biases[1:], strict=True):
-        P, z = (W * (z > 0)) @ P, W @ np.maximum(z, 0) + b
-    return P, biases[-1]
 
 
 @task(
@@ -480,41 +413,27 @@ def cheapest_layer_scales(weights: list[Array]) -> tuple[Array, Array]:
     return c, np.cumprod(c)
 
 
-@cheapest_layer_scales.mistake(
+cheapest_layer_scales.add_mistake(
+    "bias_follows_its_own_layer",
     "The weights' factors are right. But a bias is added to a sum that all the earlier "
-    "layers have scaled too, and it must keep up with them."
+    "layers have scaled too, and it must keep up with them.",
+    {"np.cumprod(c)": "c"},
 )
-def bias_follows_its_own_layer(weights: list[Array]) -> tuple[Array, Array]:
-    lengths = np.array([np.linalg.norm(W) for W in weights])
-    c = np.prod(lengths) ** (1 / len(weights)) / lengths
-    return c, c
-
-
-@cheapest_layer_scales.mistake(
+cheapest_layer_scales.add_mistake(
+    "arithmetic_mean_of_lengths",
     "Equal lengths are right, but their ordinary mean changes the scores. It is the "
-    "product of the lengths that must stay the same, not the sum."
+    "product of the lengths that must stay the same, not the sum.",
+    {"np.prod(lengths) ** (1 / len(weights))": "lengths.mean()"},
 )
-def arithmetic_mean_of_lengths(weights: list[Array]) -> tuple[Array, Array]:
-    lengths = np.array([np.linalg.norm(W) for W in weights])
-    c = lengths.mean() / lengths
-    return c, np.cumprod(c)
-
-
-@cheapest_layer_scales.mistake(
+cheapest_layer_scales.add_mistake(
+    "factor_not_rooted",
     "This balances the squared lengths as if they grew in step with the factor. "
-    "Doubling a matrix multiplies its penalty by four."
+    "Doubling a matrix multiplies its penalty by four.",
+    {"np.sqrt(np.sum(W**2))": "np.sum(W**2)"},
 )
-def factor_not_rooted(weights: list[Array]) -> tuple[Array, Array]:
-    squares = np.array([np.sum(W**2) for W in weights])
-    c = np.prod(squares) ** (1 / len(weights)) / squares
-    return c, np.cumprod(c)
-
-
-@cheapest_layer_scales.mistake(
+cheapest_layer_scales.add_mistake(
+    "balances_mean_squares",
     "This gives every layer the same mean square. The penalty is a sum over the "
-    "weights, so it is the layers' sums of squares that must balance."
+    "weights, so it is the layers' sums of squares that must balance.",
+    {"np.sum": "np.mean"},
 )
-def balances_mean_squares(weights: list[Array]) -> tuple[Array, Array]:
-    sizes = np.array([np.sqrt(np.mean(W**2)) for W in weights])
-    c = np.prod(sizes) ** (1 / len(weights)) / sizes
-    return c, np.cumprod(c)

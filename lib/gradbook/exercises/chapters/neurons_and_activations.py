@@ -8,8 +8,7 @@ from numpy.random import Generator
 
 import gradbook as gb
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 
 task = partial(exercise, chapter="neurons-and-activations")
 
@@ -70,33 +69,23 @@ def switch_through(x0: float, a0: float, x1: float, a1: float) -> tuple[float, f
     return w, z0 - w * x0
 
 
-@switch_through.mistake(
+switch_through.add_mistake(
+    "line_through_the_activations",
     "This line passes through the activations themselves. It is the weighted sum that "
-    "is straight, so undo the sigmoid first."
+    "is straight, so undo the sigmoid first.",
+    {"np.log(a0 / (1 - a0)), np.log(a1 / (1 - a1))": "a0, a1"},
 )
-def line_through_the_activations(
-    x0: float, a0: float, x1: float, a1: float
-) -> tuple[float, float]:
-    w = (a1 - a0) / (x1 - x0)
-    return w, a0 - w * x0
-
-
-@switch_through.mistake(
+switch_through.add_mistake(
+    "place_for_bias",
     "The weight is right, but the second number is the place where the neuron "
-    "switches. That place depends on both the bias and the weight."
+    "switches. That place depends on both the bias and the weight.",
+    {"z0 - w * x0": "x0 - z0 / w"},
 )
-def place_for_bias(x0: float, a0: float, x1: float, a1: float) -> tuple[float, float]:
-    z0, z1 = np.log(a0 / (1 - a0)), np.log(a1 / (1 - a1))
-    w = (z1 - z0) / (x1 - x0)
-    return w, x0 - z0 / w
-
-
-@switch_through.mistake(
-    "The log of an activation does not undo the sigmoid. The log of its odds does."
+switch_through.add_mistake(
+    "log_for_log_odds",
+    "The log of an activation does not undo the sigmoid. The log of its odds does.",
+    {"a0 / (1 - a0)": "a0", "a1 / (1 - a1)": "a1"},
 )
-def log_for_log_odds(x0: float, a0: float, x1: float, a1: float) -> tuple[float, float]:
-    w = np.log(a1 / a0) / (x1 - x0)
-    return w, np.log(a0) - w * x0
 
 
 @task(
@@ -134,32 +123,23 @@ def tanh_open_range(w: Array, b: Array, least: float) -> tuple[Array, Array]:
     return -b / w - reach, -b / w + reach
 
 
-@tanh_open_range.mistake(
+tanh_open_range.add_mistake(
+    "ends_swap_for_negative_weight",
     "The ends are swapped when the weight is negative. Dividing an inequality by a "
-    "negative number turns it round."
+    "negative number turns it round.",
+    {"np.abs(w)": "w"},
 )
-def ends_swap_for_negative_weight(
-    w: Array, b: Array, least: float
-) -> tuple[Array, Array]:
-    r = np.arctanh(np.sqrt(1 - least))
-    return (-r - b) / w, (r - b) / w
-
-
-@tanh_open_range.mistake(
-    "The slope holds the square of tanh. That square must be undone before tanh is."
+tanh_open_range.add_mistake(
+    "no_square_root",
+    "The slope holds the square of tanh. That square must be undone before tanh is.",
+    {"np.sqrt(1 - least)": "1 - least"},
 )
-def no_square_root(w: Array, b: Array, least: float) -> tuple[Array, Array]:
-    reach = np.arctanh(1 - least) / np.abs(w)
-    return -b / w - reach, -b / w + reach
-
-
-@tanh_open_range.mistake(
+tanh_open_range.add_mistake(
+    "centre_has_wrong_sign",
     "The width is right, but the range is on the wrong side of the origin. It is "
-    "centred where the weighted sum is 0."
+    "centred where the weighted sum is 0.",
+    {"-b / w - reach, -b / w": "b / w - reach, b / w"},
 )
-def centre_has_wrong_sign(w: Array, b: Array, least: float) -> tuple[Array, Array]:
-    reach = np.arctanh(np.sqrt(1 - least)) / np.abs(w)
-    return b / w - reach, b / w + reach
 
 
 @task(
@@ -209,12 +189,12 @@ def huge_activation_overflows(a: Array) -> Array:
     return np.log(np.expm1(a))
 
 
-@softplus_inverse.mistake(
+softplus_inverse.add_mistake(
+    "tiny_activation_rounds_away",
     "Huge activations work, but for a tiny one the exponential rounds to 1, and "
-    "subtracting leaves the log of 0. Compute that difference in one go."
+    "subtracting leaves the log of 0. Compute that difference in one go.",
+    {"-np.expm1(-a)": "1 - np.exp(-a)"},
 )
-def tiny_activation_rounds_away(a: Array) -> Array:
-    return a + np.log(1 - np.exp(-a))
 
 
 @task(
@@ -255,31 +235,24 @@ def swish_slopes(z: Array, beta: float) -> tuple[Array, Array]:
     return p + beta * z * p * (1 - p), z**2 * p * (1 - p)
 
 
-@swish_slopes.mistake(
+swish_slopes.add_mistake(
+    "no_product_rule",
     "The slope in z treats the sigmoid as a constant. It depends on z too, so the "
-    "product rule gives a second term."
+    "product rule gives a second term.",
+    {"+ beta * z * p * (1 - p)": ""},
 )
-def no_product_rule(z: Array, beta: float) -> tuple[Array, Array]:
-    p = gb.sigmoid(beta * z)
-    return p, z**2 * p * (1 - p)
-
-
-@swish_slopes.mistake(
+swish_slopes.add_mistake(
+    "no_inner_beta",
     "The slope in z lacks a link of the chain: the sigmoid's argument moves β times "
-    "as fast as z does."
+    "as fast as z does.",
+    {"p + beta * z": "p + z"},
 )
-def no_inner_beta(z: Array, beta: float) -> tuple[Array, Array]:
-    p = gb.sigmoid(beta * z)
-    return p + z * p * (1 - p), z**2 * p * (1 - p)
-
-
-@swish_slopes.mistake(
+swish_slopes.add_mistake(
+    "no_inner_z",
     "The slope in β is short of a factor. One z stands in front of the sigmoid, and "
-    "the chain rule brings another from inside it."
+    "the chain rule brings another from inside it.",
+    {"z**2": "z"},
 )
-def no_inner_z(z: Array, beta: float) -> tuple[Array, Array]:
-    p = gb.sigmoid(beta * z)
-    return p + beta * z * p * (1 - p), z * p * (1 - p)
 
 
 @task(
@@ -332,28 +305,17 @@ def leak_gradient_as_given(
     return by_w, by_b, by_gamma
 
 
-@learned_leak_gradient.mistake(
-    "One fault is left: the bias gets its request without passing the gate."
+learned_leak_gradient.add_mistake(
+    "bias_skips_the_gate",
+    "One fault is left: the bias gets its request without passing the gate.",
+    {"delta.mean()": "requests.mean()"},
 )
-def bias_skips_the_gate(
-    X: Array, w: Array, b: float, gamma: float, requests: Array
-) -> tuple[Array, float, float]:
-    z = X @ w + b
-    delta = requests * np.where(z > 0, 1, gamma)
-    by_gamma = np.mean(requests * np.minimum(z, 0))
-    return X.T @ delta / len(X), requests.mean(), by_gamma
-
-
-@learned_leak_gradient.mistake(
+learned_leak_gradient.add_mistake(
+    "leak_counted_twice",
     "One fault is left: the leak's gradient has a factor γ too many. What does γ "
-    "multiply when the neuron is off?"
+    "multiply when the neuron is off?",
+    {"requests * np.minimum": "delta * np.minimum"},
 )
-def leak_counted_twice(
-    X: Array, w: Array, b: float, gamma: float, requests: Array
-) -> tuple[Array, float, float]:
-    z = X @ w + b
-    delta = requests * np.where(z > 0, 1, gamma)
-    return X.T @ delta / len(X), delta.mean(), np.mean(delta * np.minimum(z, 0))
 
 
 @task(
@@ -392,27 +354,21 @@ def corners_and_slopes(w: Array, b: Array, v: Array) -> tuple[Array, Array]:
     return corners[order], np.cumsum(np.append(far_left, turns))
 
 
-@corners_and_slopes.mistake(
+corners_and_slopes.add_mistake(
+    "every_hinge_faces_right",
     "This has every neuron off at the far left. One with a negative weight is on "
-    "there, and switches off at its corner."
+    "there, and switches off at its corner.",
+    {"np.sum(v * w * (w < 0))": "0", "np.abs(w)": "w"},
 )
-def every_hinge_faces_right(w: Array, b: Array, v: Array) -> tuple[Array, Array]:
-    order = np.argsort(-b / w)
-    return (-b / w)[order], np.cumsum(np.append(0, (v * w)[order]))
-
-
-@corners_and_slopes.mistake(
+corners_and_slopes.add_mistake(
+    "starts_level",
     "The turns are right, but the line need not start level. Some neurons are already "
-    "on at the far left."
+    "on at the far left.",
+    {"np.sum(v * w * (w < 0))": "0"},
 )
-def starts_level(w: Array, b: Array, v: Array) -> tuple[Array, Array]:
-    order = np.argsort(-b / w)
-    return (-b / w)[order], np.cumsum(np.append(0, (v * np.abs(w))[order]))
-
-
-@corners_and_slopes.mistake(
+corners_and_slopes.add_mistake(
+    "turns_left_unsorted",
     "The corners are sorted, but the changes of slope are still in the order of the "
-    "neurons. Each must stay with its corner."
+    "neurons. Each must stay with its corner.",
+    {"(v * np.abs(w))[order]": "v * np.abs(w)"},
 )
-def turns_left_unsorted(w: Array, b: Array, v: Array) -> tuple[Array, Array]:
-    return np.sort(-b / w), np.cumsum(np.append(np.sum(v * w * (w < 0)), v * np.abs(w)))

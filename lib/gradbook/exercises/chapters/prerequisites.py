@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 from gradbook.exercises.values import Function
 
 task = partial(exercise, chapter="prerequisites")
@@ -87,20 +86,18 @@ def stops_at_the_entropy(q: Array) -> float:
     return -np.sum(q[q > 0] * np.log(q[q > 0]))
 
 
-@perplexity_of.mistake(
+perplexity_of.add_mistake(
+    "mixes_two_bases",
     "This raises 2 to an entropy that was measured with natural logarithms. The power "
-    "must undo the logarithm, so they need the same base."
+    "must undo the logarithm, so they need the same base.",
+    {"np.exp": "np.exp2"},
 )
-def mixes_two_bases(q: Array) -> float:
-    return 2 ** -np.sum(q[q > 0] * np.log(q[q > 0]))
-
-
-@perplexity_of.mistake(
+perplexity_of.add_mistake(
+    "entropy_without_its_minus",
     "No die has less than one side. A surprise is minus the log of a probability, and "
-    "the minus is missing."
+    "the minus is missing.",
+    {"-np.sum": "np.sum"},
 )
-def entropy_without_its_minus(q: Array) -> float:
-    return np.exp(np.sum(q[q > 0] * np.log(q[q > 0])))
 
 
 @task(
@@ -137,12 +134,12 @@ def adds_standard_errors(q_a: float, N_a: int, q_b: float, N_b: int) -> float:
     return np.sqrt(q_a * (1 - q_a) / N_a) + np.sqrt(q_b * (1 - q_b) / N_b)
 
 
-@accuracy_gap_error.mistake(
+accuracy_gap_error.add_mistake(
+    "subtracts_variances",
     "This subtracts the variances, but subtracting a noisy number adds noise. A "
-    "constant factor, even −1, enters a variance squared."
+    "constant factor, even −1, enters a variance squared.",
+    {"+ q_b": "- q_b"},
 )
-def subtracts_variances(q_a: float, N_a: int, q_b: float, N_b: int) -> float:
-    return np.sqrt(q_a * (1 - q_a) / N_a - q_b * (1 - q_b) / N_b)
 
 
 @accuracy_gap_error.mistake(
@@ -183,32 +180,24 @@ def measured_jacobian(f: Callable[[Array], Array], x: Array, epsilon: float) -> 
     return np.column_stack([(f(x + v) - f(x - v)) / (2 * epsilon) for v in nudges])
 
 
-@measured_jacobian.mistake(
+measured_jacobian.add_mistake(
+    "row_for_each_input",
     "This is the transpose. A Jacobian has a row for each output and a column for each "
-    "input."
+    "input.",
+    {"np.column_stack": "np.array"},
 )
-def row_for_each_input(f: Callable[[Array], Array], x: Array, epsilon: float) -> Array:
-    nudges = epsilon * np.eye(len(x))
-    return np.array([(f(x + v) - f(x - v)) / (2 * epsilon) for v in nudges])
-
-
-@measured_jacobian.mistake(
+measured_jacobian.add_mistake(
+    "nudges_one_way",
     "This nudges one way only, so the bend of the curve stays in the answer. Nudge "
-    "both ways, and it cancels."
+    "both ways, and it cancels.",
+    {"f(x - v)": "f(x)", "(2 * epsilon)": "epsilon"},
 )
-def nudges_one_way(f: Callable[[Array], Array], x: Array, epsilon: float) -> Array:
-    nudges = epsilon * np.eye(len(x))
-    return np.column_stack([(f(x + v) - f(x)) / epsilon for v in nudges])
-
-
-@measured_jacobian.mistake(
-    "Every slope is twice too large. How far apart are the two points that you compare?"
+measured_jacobian.add_mistake(
+    "divides_by_one_nudge",
+    "Every slope is twice too large. How far apart are the two points that you "
+    "compare?",
+    {"(2 * epsilon)": "epsilon"},
 )
-def divides_by_one_nudge(
-    f: Callable[[Array], Array], x: Array, epsilon: float
-) -> Array:
-    nudges = epsilon * np.eye(len(x))
-    return np.column_stack([(f(x + v) - f(x - v)) / epsilon for v in nudges])
 
 
 @task(
@@ -243,29 +232,25 @@ def log_mean_probability(log_P: Array) -> Array:
     return log_total - np.log(log_P.shape[1])
 
 
-@log_mean_probability.starter
-def average_as_given(log_P: Array) -> Array:
-    m = log_P.max()
-    log_total = m + np.log(np.exp(log_P - m).sum(axis=1))
-    return log_total / log_P.shape[1]
-
-
-@log_mean_probability.mistake(
+log_mean_probability.add_starter(
+    {
+        "max(axis=1)": "max()",
+        "m[:, None]": "m",
+        "- np.log(log_P.shape[1])": "/ log_P.shape[1]",
+    }
+)
+log_mean_probability.add_mistake(
+    "one_shift_for_all_rows",
     "One fault is left: one shift serves the whole table, so a row far below the "
-    "others underflows to 0 in every term."
+    "others underflows to 0 in every term.",
+    {"max(axis=1)": "max()", "m[:, None]": "m"},
 )
-def one_shift_for_all_rows(log_P: Array) -> Array:
-    m = log_P.max()
-    return m + np.log(np.exp(log_P - m).mean(axis=1))
-
-
-@log_mean_probability.mistake(
+log_mean_probability.add_mistake(
+    "divides_the_logarithm",
     "This still divides the logarithm by M, which takes a root of the total. It is the "
-    "total itself that must be divided."
+    "total itself that must be divided.",
+    {"- np.log(log_P.shape[1])": "/ log_P.shape[1]"},
 )
-def divides_the_logarithm(log_P: Array) -> Array:
-    m = log_P.max(axis=1)
-    return (m + np.log(np.exp(log_P - m[:, None]).sum(axis=1))) / log_P.shape[1]
 
 
 @log_mean_probability.mistake(
@@ -318,30 +303,23 @@ def length_held_constant(W: Array, x: Array, grad_u: Array) -> Array:
     return W.T @ grad_u / np.linalg.norm(W @ x)
 
 
-@unit_length_gradient.mistake(
+unit_length_gradient.add_mistake(
+    "diagonal_of_the_jacobian",
     "This keeps only the diagonal of the Jacobian. The stage does not act on each "
-    "entry separately: through the length, every entry of z moves every entry of u."
+    "entry separately: through the length, every entry of z moves every entry of u.",
+    {"u * (u @ grad_u)": "u**2 * grad_u"},
 )
-def diagonal_of_the_jacobian(W: Array, x: Array, grad_u: Array) -> Array:
-    z = W @ x
-    return W.T @ (grad_u * (1 - z**2 / (z @ z))) / np.linalg.norm(z)
-
-
-@unit_length_gradient.mistake(
+unit_length_gradient.add_mistake(
+    "no_division_by_the_length",
     "The direction is right, but a factor is missing. The same nudge turns a long "
-    "vector less than a short one."
+    "vector less than a short one.",
+    {"(u @ grad_u)) / length": "(u @ grad_u))"},
 )
-def no_division_by_the_length(W: Array, x: Array, grad_u: Array) -> Array:
-    z = W @ x
-    return W.T @ (grad_u - z * (z @ grad_u) / (z @ z))
-
-
-@unit_length_gradient.mistake(
-    "This is the gradient by z. It has one more step to go back, to x."
+unit_length_gradient.add_mistake(
+    "stops_before_the_weights",
+    "This is the gradient by z. It has one more step to go back, to x.",
+    {"W.T @": ""},
 )
-def stops_before_the_weights(W: Array, x: Array, grad_u: Array) -> Array:
-    z = W @ x
-    return (grad_u - z * (z @ grad_u) / (z @ z)) / np.linalg.norm(z)
 
 
 @task(
@@ -394,19 +372,15 @@ def compromise_not_normalized(log_Q: Array) -> Array:
     return np.exp(log_Q.mean(axis=0))
 
 
-@least_divergent_forecast.mistake(
+least_divergent_forecast.add_mistake(
+    "multiplies_without_a_root",
     "This adds up the logs, and so grows surer with every machine. If they all offer "
-    "the same distribution, the answer must be that distribution."
+    "the same distribution, the answer must be that distribution.",
+    {"log_Q.mean": "log_Q.sum"},
 )
-def multiplies_without_a_root(log_Q: Array) -> Array:
-    z = log_Q.sum(axis=0)
-    return np.exp(z - z.max()) / np.exp(z - z.max()).sum()
-
-
-@least_divergent_forecast.mistake(
+least_divergent_forecast.add_mistake(
+    "every_share_underflows",
     "The formula is right, but when every outcome has been vetoed, all the "
-    "exponentials underflow and leave 0 over 0. Take out a common factor first."
+    "exponentials underflow and leave 0 over 0. Take out a common factor first.",
+    {"z - z.max()": "z"},
 )
-def every_share_underflows(log_Q: Array) -> Array:
-    shares = np.exp(log_Q.mean(axis=0))
-    return shares / shares.sum()

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 
 task = partial(exercise, chapter="reproducing-results")
 
@@ -62,26 +61,22 @@ def mean_over_seeds(scores: Array) -> tuple[float, float]:
     return mean, np.sqrt(sample_variance / R)
 
 
-@mean_over_seeds.mistake(
+mean_over_seeds.add_mistake(
+    "divides_by_all_the_runs",
     "This variance divides by R, as NumPy's does by default. It is too small, because "
-    "the mean was fitted to these same runs."
+    "the mean was fitted to these same runs.",
+    {"(R - 1)": "R"},
 )
-def divides_by_all_the_runs(scores: Array) -> tuple[float, float]:
-    return scores.mean(), scores.std() / np.sqrt(len(scores))
-
-
-@mean_over_seeds.mistake(
-    "This is how far one run strays. The mean of R runs strays less."
+mean_over_seeds.add_mistake(
+    "spread_of_one_run",
+    "This is how far one run strays. The mean of R runs strays less.",
+    {"sample_variance / R": "sample_variance"},
 )
-def spread_of_one_run(scores: Array) -> tuple[float, float]:
-    return scores.mean(), scores.std(ddof=1)
-
-
-@mean_over_seeds.mistake(
-    "It is the variance that falls as 1/R. The standard error is its square root."
+mean_over_seeds.add_mistake(
+    "shrinks_too_fast",
+    "It is the variance that falls as 1/R. The standard error is its square root.",
+    {"np.sqrt(sample_variance / R)": "np.sqrt(sample_variance) / R"},
 )
-def shrinks_too_fast(scores: Array) -> tuple[float, float]:
-    return scores.mean(), scores.std(ddof=1) / len(scores)
 
 
 @task(
@@ -110,26 +105,22 @@ def images_to_tell_apart(split: float, lead: float) -> float:
     return 4 * (split - lead**2) / lead**2
 
 
-@images_to_tell_apart.mistake(
-    "This takes the mean square for the variance. Subtract the square of the mean."
+images_to_tell_apart.add_mistake(
+    "uses_the_mean_square",
+    "This takes the mean square for the variance. Subtract the square of the mean.",
+    {"(split - lead**2)": "split"},
 )
-def uses_the_mean_square(split: float, lead: float) -> float:
-    return 4 * split / lead**2
-
-
-@images_to_tell_apart.mistake(
-    "The 2 multiplies a standard error, so it is squared along with everything else."
+images_to_tell_apart.add_mistake(
+    "forgets_to_square_the_two",
+    "The 2 multiplies a standard error, so it is squared along with everything else.",
+    {"4 *": "2 *"},
 )
-def forgets_to_square_the_two(split: float, lead: float) -> float:
-    return 2 * (split - lead**2) / lead**2
-
-
-@images_to_tell_apart.mistake(
+images_to_tell_apart.add_mistake(
+    "treats_it_as_an_accuracy",
     "This is the variance of a mark that is 0 or 1. A difference of marks can also be "
-    "−1, and its mean is the lead."
+    "−1, and its mean is the lead.",
+    {"(split - lead**2)": "split * (1 - split)"},
 )
-def treats_it_as_an_accuracy(split: float, lead: float) -> float:
-    return 4 * split * (1 - split) / lead**2
 
 
 @task(
@@ -167,24 +158,18 @@ def ignores_the_pairing(first: Array, second: Array, y: Array) -> tuple[float, f
     return a - b, np.sqrt((a * (1 - a) + b * (1 - b)) / len(y))
 
 
-@paired_lead.mistake(
+paired_lead.add_mistake(
+    "counts_different_mistakes",
     "This counts every image on which the predictions differ. Two different wrong "
-    "answers are a draw."
+    "answers are a draw.",
+    {"wins + losses": "np.mean(first != second)"},
 )
-def counts_different_mistakes(
-    first: Array, second: Array, y: Array
-) -> tuple[float, float]:
-    lead = np.mean(first == y) - np.mean(second == y)
-    return lead, np.sqrt((np.mean(first != second) - lead**2) / len(y))
-
-
-@paired_lead.mistake(
+paired_lead.add_mistake(
+    "supposes_no_lead",
     "This is the quick rule, which supposes that the networks are equally good. The "
-    "variance also subtracts the square of the lead."
+    "variance also subtracts the square of the lead.",
+    {"- (wins - losses) ** 2": ""},
 )
-def supposes_no_lead(first: Array, second: Array, y: Array) -> tuple[float, float]:
-    lead = np.mean(first == y) - np.mean(second == y)
-    return lead, np.sqrt(np.mean((first == y) != (second == y)) / len(y))
 
 
 @task(
@@ -214,28 +199,25 @@ def fair_report(validation: Array, test: Array) -> float:
     return test[choice].mean()
 
 
-@fair_report.starter
-def report_as_given(validation: Array, test: Array) -> float:
-    choice = test.mean(axis=1).argmax()
-    return test[choice].max()
-
-
-@fair_report.mistake("One fault is left: the test set still chooses the candidate.")
-def chooses_on_the_test(validation: Array, test: Array) -> float:
-    return test.mean(axis=1).max()
-
-
-@fair_report.mistake("One fault is left: this reports the luckiest seed.")
-def reports_the_best_seed(validation: Array, test: Array) -> float:
-    return test[validation.mean(axis=1).argmax()].max()
-
-
-@fair_report.mistake(
-    "This reports the score that won the contest, luck included. The test set is there "
-    "to measure the winner afresh."
+fair_report.add_starter(
+    {"validation": "test", "test[choice].mean()": "test[choice].max()"}
 )
-def reports_the_validation(validation: Array, test: Array) -> float:
-    return validation.mean(axis=1).max()
+fair_report.add_mistake(
+    "chooses_on_the_test",
+    "One fault is left: the test set still chooses the candidate.",
+    {"validation": "test"},
+)
+fair_report.add_mistake(
+    "reports_the_best_seed",
+    "One fault is left: this reports the luckiest seed.",
+    {"test[choice].mean()": "test[choice].max()"},
+)
+fair_report.add_mistake(
+    "reports_the_validation",
+    "This reports the score that won the contest, luck included. The test set is there "
+    "to measure the winner afresh.",
+    {"test[choice]": "validation[choice]"},
+)
 
 
 @task(
@@ -275,26 +257,16 @@ def wraps_round(images: Array, down: Array, right: Array) -> Array:
     return np.array([np.roll(image, (i, j), axis=(0, 1)) for image, i, j in moves])
 
 
-@move_images.mistake(
-    "This moves the window down and right, which moves the picture up and left."
+move_images.add_mistake(
+    "moves_the_window",
+    "This moves the window down and right, which moves the picture up and left.",
+    {"1 - down, 1 - right": "1 + down, 1 + right"},
 )
-def moves_the_window(images: Array, down: Array, right: Array) -> Array:
-    _, height, width = images.shape
-    framed, moved = np.pad(images, [(0, 0), (1, 1), (1, 1)]), np.empty_like(images)
-    for n, (i, j) in enumerate(zip(1 + down, 1 + right, strict=True)):
-        moved[n] = framed[n, i : i + height, j : j + width]
-    return moved
-
-
-@move_images.mistake(
-    "The axes are swapped. An image's first index is its row, and counts downward."
+move_images.add_mistake(
+    "swaps_the_axes",
+    "The axes are swapped. An image's first index is its row, and counts downward.",
+    {"1 - down, 1 - right": "1 - right, 1 - down"},
 )
-def swaps_the_axes(images: Array, down: Array, right: Array) -> Array:
-    _, height, width = images.shape
-    framed, moved = np.pad(images, [(0, 0), (1, 1), (1, 1)]), np.empty_like(images)
-    for n, (i, j) in enumerate(zip(1 - right, 1 - down, strict=True)):
-        moved[n] = framed[n, i : i + height, j : j + width]
-    return moved
 
 
 @task(
@@ -336,13 +308,11 @@ def draws_with_replacement(scores: Array, M: int) -> float:
     return np.diff((np.arange(R + 1) / R) ** M) @ np.sort(scores)
 
 
-@best_of_distinct_runs.mistake(
-    "The weights are right, but they belong to the runs in rising order. Sort first."
+best_of_distinct_runs.add_mistake(
+    "forgets_to_sort",
+    "The weights are right, but they belong to the runs in rising order. Sort first.",
+    {"np.sort(scores)": "scores"},
 )
-def forgets_to_sort(scores: Array, M: int) -> float:
-    R, i = len(scores), np.arange(M)
-    all_below = [np.prod((r - i) / (R - i)) for r in range(R + 1)]
-    return float(np.diff(all_below) @ scores)
 
 
 @best_of_distinct_runs.mistake(

@@ -8,8 +8,7 @@ from numpy.random import Generator
 
 import gradbook as gb
 from gradbook.arrays import Array
-from gradbook.exercises import draw
-from gradbook.exercises.definition import exercise
+from gradbook.exercises import draw, exercise
 
 task = partial(exercise, chapter="softmax-regression")
 
@@ -73,11 +72,12 @@ def softmax_among_allowed(Z: Array, allowed: Array) -> Array:
     return gb.softmax(np.where(allowed, Z, -np.inf))
 
 
-@softmax_among_allowed.mistake(
-    "A score of 0 does not rule a class out: its exponential is 1, so it keeps a share."
+softmax_among_allowed.add_mistake(
+    "sets_scores_to_zero",
+    "A score of 0 does not rule a class out: its exponential is 1, so it keeps a "
+    "share.",
+    {"np.where(allowed, Z, -np.inf)": "Z * allowed"},
 )
-def sets_scores_to_zero(Z: Array, allowed: Array) -> Array:
-    return gb.softmax(Z * allowed)
 
 
 @softmax_among_allowed.mistake(
@@ -127,27 +127,20 @@ def class_precision_recall(y: Array, predicted: Array, K: int) -> tuple[Array, A
     return right / np.maximum(called.sum(axis=0), 1), right / Y.sum(axis=0)
 
 
-@class_precision_recall.mistake(
+class_precision_recall.add_mistake(
+    "precision_and_recall_swapped",
     "The two are swapped. Precision comes first, and is a share of the samples that "
-    "the model put in the class."
+    "the model put in the class.",
+    {
+        "np.maximum(called.sum(axis=0), 1)": "Y.sum(axis=0)",
+        "Y.sum(axis=0)": "np.maximum(called.sum(axis=0), 1)",
+    },
 )
-def precision_and_recall_swapped(
-    y: Array, predicted: Array, K: int
-) -> tuple[Array, Array]:
-    Y, called = np.eye(K)[y], np.eye(K)[predicted]
-    right = (Y * called).sum(axis=0)
-    return right / Y.sum(axis=0), right / np.maximum(called.sum(axis=0), 1)
-
-
-@class_precision_recall.mistake(
-    "A class that is never predicted gives 0 over 0 here. Its precision should be 0."
+class_precision_recall.add_mistake(
+    "divides_by_no_predictions",
+    "A class that is never predicted gives 0 over 0 here. Its precision should be 0.",
+    {"np.maximum(called.sum(axis=0), 1)": "called.sum(axis=0)"},
 )
-def divides_by_no_predictions(
-    y: Array, predicted: Array, K: int
-) -> tuple[Array, Array]:
-    Y, called = np.eye(K)[y], np.eye(K)[predicted]
-    right = (Y * called).sum(axis=0)
-    return right / called.sum(axis=0), right / Y.sum(axis=0)
 
 
 @task(
@@ -195,43 +188,30 @@ def label_smoothing_loss(Z: Array, y: Array, epsilon: float) -> tuple[Array, Arr
     return -(Q * gb.log_softmax(Z)).sum(axis=1), gb.softmax(Z) - Q
 
 
-@label_smoothing_loss.mistake(
+label_smoothing_loss.add_mistake(
+    "smooths_over_rivals_only",
     "This spreads the share over the K − 1 rivals. Here it goes to all K classes, so "
-    "the true class gets a little back."
+    "the true class gets a little back.",
+    {"epsilon / K": "(1 - np.eye(K)[y]) * epsilon / (K - 1)"},
 )
-def smooths_over_rivals_only(Z: Array, y: Array, epsilon: float) -> tuple[Array, Array]:
-    K = Z.shape[1]
-    Q = np.where(np.eye(K)[y], 1 - epsilon, epsilon / (K - 1))
-    return -(Q * gb.log_softmax(Z)).sum(axis=1), gb.softmax(Z) - Q
-
-
-@label_smoothing_loss.mistake(
+label_smoothing_loss.add_mistake(
+    "error_not_smoothed",
     "The loss is right, but the error is still that of the one-hot label, so training "
-    "would not change at all. Differentiate the new loss."
+    "would not change at all. Differentiate the new loss.",
+    {"gb.softmax(Z) - Q": "gb.softmax(Z) - np.eye(K)[y]"},
 )
-def error_not_smoothed(Z: Array, y: Array, epsilon: float) -> tuple[Array, Array]:
-    Y = np.eye(Z.shape[1])[y]
-    Q = (1 - epsilon) * Y + epsilon / Z.shape[1]
-    return -(Q * gb.log_softmax(Z)).sum(axis=1), gb.softmax(Z) - Y
-
-
-@label_smoothing_loss.mistake(
+label_smoothing_loss.add_mistake(
+    "target_exceeds_one",
     "This target adds up to more than 1. What is spread over the classes must first be "
-    "taken from the label."
+    "taken from the label.",
+    {"(1 - epsilon) *": ""},
 )
-def target_exceeds_one(Z: Array, y: Array, epsilon: float) -> tuple[Array, Array]:
-    Q = np.eye(Z.shape[1])[y] + epsilon / Z.shape[1]
-    return -(Q * gb.log_softmax(Z)).sum(axis=1), gb.softmax(Z) - Q
-
-
-@label_smoothing_loss.mistake(
+label_smoothing_loss.add_mistake(
+    "log_of_the_softmax",
     "Every class now counts in the loss, so one probability that rounds to 0 makes it "
-    "infinite. Go from the scores straight to the logs."
+    "infinite. Go from the scores straight to the logs.",
+    {"gb.log_softmax(Z)": "np.log(gb.softmax(Z))"},
 )
-def log_of_the_softmax(Z: Array, y: Array, epsilon: float) -> tuple[Array, Array]:
-    Q = (1 - epsilon) * np.eye(Z.shape[1])[y] + epsilon / Z.shape[1]
-    P = gb.softmax(Z)
-    return -(Q * np.log(P)).sum(axis=1), P - Q
 
 
 @task(
@@ -278,42 +258,28 @@ def distance_as_given(X: Array, W: Array, b: Array) -> Array:
     return np.array(distances)
 
 
-@distance_to_region_edge.mistake(
+distance_to_region_edge.add_mistake(
+    "asks_only_the_runner_up",
     "One fault is left: this asks only the runner-up. A class that is further behind "
-    "may gain faster, and so have the nearer edge."
+    "may gain faster, and so have the nearer edge.",
+    {"min(edges)": "edges[0]"},
 )
-def asks_only_the_runner_up(X: Array, W: Array, b: Array) -> Array:
-    distances = []
-    for z in X @ W.T + b:
-        k, i = np.argsort(-z)[:2]
-        distances.append((z[k] - z[i]) / np.linalg.norm(W[k] - W[i]))
-    return np.array(distances)
-
-
-@distance_to_region_edge.mistake(
+distance_to_region_edge.add_mistake(
+    "difference_of_lengths",
     "One fault is left: this compares only the lengths of two weight vectors. How fast "
-    "a lead can shrink depends on their directions too."
+    "a lead can shrink depends on their directions too.",
+    {
+        "np.linalg.norm(W[k] - W[i])": (
+            "abs(np.linalg.norm(W[k]) - np.linalg.norm(W[i]))"
+        )
+    },
 )
-def difference_of_lengths(X: Array, W: Array, b: Array) -> Array:
-    distances, lengths = [], np.linalg.norm(W, axis=1)
-    for z in X @ W.T + b:
-        k, *rivals = np.argsort(-z)
-        edges = [(z[k] - z[i]) / abs(lengths[k] - lengths[i]) for i in rivals]
-        distances.append(min(edges))
-    return np.array(distances)
-
-
-@distance_to_region_edge.mistake(
+distance_to_region_edge.add_mistake(
+    "takes_the_furthest_edge",
     "This is the distance to the furthest rival's line. The region ends as soon as any "
-    "one rival draws level."
+    "one rival draws level.",
+    {"min": "max"},
 )
-def takes_the_furthest_edge(X: Array, W: Array, b: Array) -> Array:
-    distances = []
-    for z in X @ W.T + b:
-        k, *rivals = np.argsort(-z)
-        edges = [(z[k] - z[i]) / np.linalg.norm(W[k] - W[i]) for i in rivals]
-        distances.append(max(edges))
-    return np.array(distances)
 
 
 @task(
@@ -347,34 +313,28 @@ def temperature_slope(Z: Array, y: Array, T: float) -> float:
     return -np.sum(Delta * Z) / (len(Z) * T**2)
 
 
-@temperature_slope.mistake(
+temperature_slope.add_mistake(
+    "slope_by_the_inverse",
     "This is the slope by 1/T, the number that multiplies the scores. One more link of "
-    "the chain leads to T."
+    "the chain leads to T.",
+    {"-np.sum": "np.sum", "(len(Z) * T**2)": "len(Z)"},
 )
-def slope_by_the_inverse(Z: Array, y: Array, T: float) -> float:
-    return np.sum((gb.softmax(Z / T) - np.eye(Z.shape[1])[y]) * Z) / len(Z)
-
-
-@temperature_slope.mistake(
-    "The sign is wrong. Raising the temperature shrinks the divided scores."
+temperature_slope.add_mistake(
+    "heat_sharpens",
+    "The sign is wrong. Raising the temperature shrinks the divided scores.",
+    {"-np.sum": "np.sum"},
 )
-def heat_sharpens(Z: Array, y: Array, T: float) -> float:
-    return np.sum((gb.softmax(Z / T) - np.eye(Z.shape[1])[y]) * Z) / (len(Z) * T**2)
-
-
-@temperature_slope.mistake(
+temperature_slope.add_mistake(
+    "error_at_undivided_scores",
     "These are the probabilities at a temperature of 1. The error must be taken at the "
-    "divided scores."
+    "divided scores.",
+    {"Z / T": "Z"},
 )
-def error_at_undivided_scores(Z: Array, y: Array, T: float) -> float:
-    return -np.sum((gb.softmax(Z) - np.eye(Z.shape[1])[y]) * Z) / (len(Z) * T**2)
-
-
-@temperature_slope.mistake(
-    "This averages over the classes too. Paths add, and only the samples are averaged."
+temperature_slope.add_mistake(
+    "averages_the_paths",
+    "This averages over the classes too. Paths add, and only the samples are averaged.",
+    {"np.sum": "np.mean", "(len(Z) * T**2)": "T**2"},
 )
-def averages_the_paths(Z: Array, y: Array, T: float) -> float:
-    return -np.mean((gb.softmax(Z / T) - np.eye(Z.shape[1])[y]) * Z) / T**2
 
 
 @task(
@@ -424,22 +384,18 @@ def averages_the_surprises(Z: Array, allowed: Array) -> tuple[Array, Array]:
     return -(Q * gb.log_softmax(Z)).sum(axis=1), gb.softmax(Z) - Q
 
 
-@label_set_loss.mistake(
+label_set_loss.add_mistake(
+    "shares_the_push_equally",
     "The loss is right, but the allowed classes do not share the push equally. "
-    "Differentiate the log of their total."
+    "Differentiate the log of their total.",
+    {"gb.softmax(log_P)": "allowed / allowed.sum(axis=1, keepdims=True)"},
 )
-def shares_the_push_equally(Z: Array, allowed: Array) -> tuple[Array, Array]:
-    J = -np.logaddexp.reduce(np.where(allowed, gb.log_softmax(Z), -np.inf), axis=1)
-    return J, gb.softmax(Z) - allowed / allowed.sum(axis=1, keepdims=True)
-
-
-@label_set_loss.mistake(
+label_set_loss.add_mistake(
+    "subtracts_the_whole_set",
     "The loss is right, but this subtracts a whole 1 for every allowed class. A shift "
-    "of all the scores changes nothing, so each row of errors must add up to 0."
+    "of all the scores changes nothing, so each row of errors must add up to 0.",
+    {"gb.softmax(log_P)": "allowed"},
 )
-def subtracts_the_whole_set(Z: Array, allowed: Array) -> tuple[Array, Array]:
-    J = -np.logaddexp.reduce(np.where(allowed, gb.log_softmax(Z), -np.inf), axis=1)
-    return J, gb.softmax(Z) - allowed
 
 
 @label_set_loss.mistake(
