@@ -63,11 +63,11 @@ def _find(piece: str, code: str) -> tuple[int, int]:
 
 
 def _tokens(code: str) -> list[re.Match[str]]:
-    """All but comments, and the commas that a formatter adds with a line break."""
+    """All but comments, and the backslash or comma that comes with a line break."""
     return [
         token
         for token in TOKEN.finditer(code)
-        if not (token[0].startswith("#") or TRAILING_COMMA.match(code, token.start()))
+        if token[0][0] not in "#\\" and not TRAILING_COMMA.match(code, token.start())
     ]
 
 
