@@ -2,7 +2,7 @@
 
 python run.py read     build the book and open it (or any gradbook command)
 python run.py test     run the tests; further arguments go to pytest
-python run.py lint     run ruff and mypy
+python run.py lint     run ruff, import-linter and mypy
 """
 
 from __future__ import annotations  # so that an old Python gets as far as the message
@@ -18,9 +18,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PACKAGES = "Lib/site-packages" if os.name == "nt" else "lib/*/site-packages"
 
 LIBRARY = "library"  # the package with no extra
 OPTIONAL = ("mpi", "numba", "emulator", "cuda12", "cuda13")  # the rest works without
+TORCH = "torch==2.13.0"  # the tests compare the layers with it
 
 
 def parts(task: str, arguments: tuple[str, ...]) -> list[str]:
@@ -59,9 +61,32 @@ def install(wanted: list[str]) -> None:
         sys.exit(f"{error}\nThe installation failed. See docs/installing.md.")
     for part in [*required, *(part for part in missing if part in OPTIONAL)]:
         if part in OPTIONAL and (error := pip([part], "--only-binary=:all:")):
-            say(f"Going on without {part}, which could not be installed:\n{error}")
-            say(f"To try again, delete {stamps[part]}")
+            go_without(part, error)
         stamps[part].write_text(recipe.hexdigest())
+
+
+def install_torch() -> None:
+    """Install PyTorch in a folder of its own, at the end of the environment's path.
+
+    Its Linux build asks for CUDA 13's packages, which would replace those of CuPy.
+    """
+    stamp, folder = VENV / "installed-torch", VENV / "torch"
+    if stamp.exists() and stamp.read_text() == TORCH:
+        return
+    say(f"Installing {TORCH} into .venv, once. On Linux it can take 5 GB.")
+    shutil.rmtree(folder, ignore_errors=True)
+    options = ["--target", str(folder), "--only-binary=:all:", "--no-cache-dir"]
+    if error := pip_install(TORCH, *options, TMPDIR=str(VENV)):  # /tmp can be small
+        go_without("torch", error)
+    for packages in VENV.glob(PACKAGES):
+        (packages / "torch.pth").write_text(os.path.relpath(folder, packages))
+    stamp.write_text(TORCH)
+
+
+def go_without(part: str, error: str) -> None:
+    """Say that an optional part is left out."""
+    say(f"Going on without {part}, which could not be installed:\n{error}")
+    say(f"To try again, delete {VENV / f'installed-{part}'}")
 
 
 def make_environment() -> None:
@@ -80,17 +105,25 @@ def pip(extras: list[str], otherwise: str) -> str:
     theirs have no wheels, pip chooses from the ranges in pyproject.toml.
     """
     names = ",".join(sorted(set(extras) - {LIBRARY}))
-    command = [str(PYTHON), "-m", "pip", "install", "--quiet", "--editable"]
-    command.append(f".[{names}]" if names else ".")
+    package = ["--editable", f".[{names}]" if names else "."]
     pinned = ["--only-binary=:all:", "--constraint", "constraints.txt"]
-    for options in (pinned, [otherwise]):
-        result = subprocess.run(
-            command + options, cwd=ROOT, capture_output=True, errors="replace"
-        )
-        if not result.returncode:
-            return ""
-        if options is pinned:
-            say("The pinned versions could not be installed here. Trying others.")
+    if not pip_install(*package, *pinned):
+        return ""
+    say("The pinned versions could not be installed here. Trying others.")
+    return pip_install(*package, otherwise)
+
+
+def pip_install(*arguments: str, **variables: str) -> str:
+    """Run pip once, and return its complaint, if it has one."""
+    result = subprocess.run(
+        [str(PYTHON), "-m", "pip", "install", "--quiet", *arguments],
+        cwd=ROOT,
+        env=os.environ | variables,
+        capture_output=True,
+        errors="replace",
+    )
+    if not result.returncode:
+        return ""
     return result.stderr.strip() or f"pip ended with status {result.returncode}"
 
 
@@ -112,6 +145,7 @@ def main(task: str = "--help", *arguments: str) -> None:
         return
     install(parts(task, arguments))
     if task == "test":
+        install_torch()
         # A process for each core. Threads on top of that would only wait on each other.
         os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
         side_by_side = ["-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup"]

@@ -13,7 +13,8 @@ from packaging.utils import canonicalize_name
 
 from chapters import ROOT
 
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+PROJECT = SETTINGS["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 
 
@@ -27,6 +28,9 @@ def runner(tmp_path, monkeypatch):
         module, "PYTHON", tmp_path / module.PYTHON.relative_to(module.VENV)
     )
     monkeypatch.setattr(module, "VENV", tmp_path)
+    monkeypatch.setattr(module.shutil, "which", lambda program: None)  # no GPU
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # `test` sets these
+        monkeypatch.setenv(name, "1")
     return module
 
 
@@ -41,7 +45,8 @@ def pip(runner, monkeypatch):
             words = " ".join(map(str, command))
             is_pip = "pip install" in words
             if is_pip and not fails(words):
-                installed.append((command[command.index("--editable") + 1], words))
+                package = next(word for word in command[4:] if word[0] != "-")
+                installed.append((package, words))
             status = int(is_pip and fails(words))
             return subprocess.CompletedProcess(command, status, "", "no such wheel")
 
@@ -79,6 +84,23 @@ def test_a_required_part_stops_the_task_and_is_tried_again(pip):
     with pytest.raises(SystemExit, match="no such wheel"):
         pip("read", fails=lambda words: "[book]" in words)
     assert ".[book]" in pip("read")
+
+
+def test_the_tests_get_pytorch_apart_from_cupys_packages(runner, pip, tmp_path):
+    packages = tmp_path / runner.PACKAGES.replace("*", "python3")
+    packages.mkdir(parents=True)
+    assert ".[emulator]" in pip("lint")
+    [(package, words)] = pip("test").items()
+    folder = (packages / (packages / "torch.pth").read_text()).resolve()
+    assert package in SETTINGS["dependency-groups"]["peers"]
+    assert f"{package} --target {folder}" in words and packages not in folder.parents
+    assert pip("test") == {}
+
+
+def test_the_tests_run_without_pytorch(pip, capsys):
+    pip("test", fails=lambda words: "torch==" in words)
+    assert "without torch" in capsys.readouterr().err
+    assert pip("test") == {}
 
 
 def test_an_environment_whose_python_has_gone_is_made_anew(runner, monkeypatch):
