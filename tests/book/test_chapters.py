@@ -1,3 +1,4 @@
+import ast
 import re
 import sys
 from collections import Counter
@@ -9,6 +10,11 @@ import pytest
 from chapters import CHAPTERS, NOTEBOOKS, PAGES, ROOT, code_cells, run, source
 from gradbook.checks import tex
 from gradbook.tools.publishing.pages import PLACEHOLDER, without_solutions
+
+FOLDED = {"hide-input", "remove-cell"}
+IMPORTS = ast.Import, ast.ImportFrom
+SCAFFOLDING = "gradbook.checks", "gradbook.experiments.chapters"
+LONGEST_CELL, LONGEST_HELPER = 20, 6  # lines
 
 
 @pytest.mark.parametrize("page", NOTEBOOKS)
@@ -56,6 +62,48 @@ def test_a_chapter_has_all_its_parts(chapter):
     assert sum("figure" in c.metadata.get("mystnb", {}) for c in code_cells(text)) >= 4
     assert text.count(PLACEHOLDER) == 1
     assert text.count("{exercise}") == text.count("{solution-start}") >= 2
+
+
+def lines(node):
+    return node.end_lineno - node.lineno + 1
+
+
+def folded_and_shown(chapter):
+    """The cells that are folded or removed, and the names in the rest."""
+    cells = code_cells(source(chapter))
+    folded = [c for c in cells if FOLDED & set(c.metadata.get("tags", []))]
+    visible = ast.parse("\n".join(c.source for c in cells if c not in folded))
+    return folded, {node.id for node in ast.walk(visible) if isinstance(node, ast.Name)}
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_scaffolding_and_long_diagrams_are_in_the_library(chapter):
+    folded, shown = folded_and_shown(chapter)
+    for cell in folded:
+        length = 0
+        for statement in ast.parse(cell.source).body:
+            name = getattr(statement, "name", None)
+            if name not in shown and not isinstance(statement, IMPORTS):
+                length += lines(statement)
+                for node in ast.walk(statement):
+                    if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                        assert lines(node) <= LONGEST_HELPER, node.name
+        if "hide-input" in cell.metadata.tags and "with verify(" not in cell.source:
+            assert length <= LONGEST_CELL, cell.source
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_visible_cells_use_no_scaffolding(chapter):
+    folded, shown = folded_and_shown(chapter)
+    scaffolding = {
+        alias.asname or alias.name
+        for cell in folded
+        for node in ast.walk(ast.parse(cell.source))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith(SCAFFOLDING)
+        for alias in node.names
+    }
+    assert scaffolding
+    assert not scaffolding & shown
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):

@@ -2,6 +2,6 @@
 
 from gradbook.checks.parser import Indexed
 from gradbook.checks.references import complex_step, symbols
-from gradbook.checks.verify import verify
+from gradbook.checks.verify import fails, verify
 
-__all__ = ["Indexed", "complex_step", "symbols", "verify"]
+__all__ = ["Indexed", "complex_step", "fails", "symbols", "verify"]

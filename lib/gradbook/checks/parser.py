@@ -6,7 +6,7 @@ the current values of the indices to the value of that piece.
 
 import inspect
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, NamedTuple, TypeAlias
@@ -46,9 +46,11 @@ OUTCOME = "outcome"  # the unwritten index that an expectation averages over
 
 @dataclass
 class Indexed:
-    """A value that depends on indices, named by the function's parameters."""
+    """A value that depends on indices, named by the function's parameters or by
+    `indices`."""
 
     function: Callable[..., Any]
+    indices: Sequence[str] = ()
 
 
 class Side(NamedTuple):
@@ -198,7 +200,7 @@ class Parser:
 
     def given(self, value: Any) -> tuple[Node, bool]:
         if isinstance(value, Indexed):
-            names = inspect.signature(value.function).parameters
+            names = value.indices or inspect.signature(value.function).parameters
             found = combine(value.function, *map(self.index, names))
             return combine(self.checked, found), False
         if callable(value) and not isinstance(value, sympy.Basic):

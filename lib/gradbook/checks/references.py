@@ -7,6 +7,7 @@ import numpy as np
 import sympy
 
 from gradbook.arrays import Array
+from gradbook.checks.operations import elementwise
 
 
 def symbols(name: str, *shape: int, positive: bool | None = None) -> Any:
@@ -24,3 +25,24 @@ def complex_step(f: Callable[[Array], Any], x: Any) -> Array:
     nudges = np.eye(x.size).reshape(x.size, *x.shape)
     slopes = np.stack([np.imag(f(x + 1j * h * nudge)) / h for nudge in nudges], axis=-1)
     return slopes.reshape(slopes.shape[:-1] + x.shape)[()]
+
+
+def measured_slope(f: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """The slope of f, from its values on either side. f need not be analytic."""
+    return lambda z: (f(z + 1e-6) - f(z - 1e-6)) / 2e-6
+
+
+def plain_sigmoid(z: Any) -> Any:
+    """The formula as it stands, which takes symbols and complex numbers too."""
+    return 1 / (1 + elementwise("exp", -z))
+
+
+def plain_softmax(z: Array) -> Array:
+    """Likewise the softmax, over the last axis."""
+    powers = elementwise("exp", z)
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
+def plain_cross_entropy(z: Array, label: int) -> Any:
+    """The loss of one sample's scores, which may be complex."""
+    return np.log(np.exp(z).sum()) - z[label]

@@ -1,7 +1,7 @@
 """`verify`: test a labelled formula, exactly as its chapter prints it."""
 
 import html
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import product
 from typing import Any, NamedTuple
@@ -109,6 +109,15 @@ def verify(
         f'<p class="check" data-label="{html.escape(label)}" '
         f'data-formula="{tex.digest(source)}">{sentence}</p>',
     )
+
+
+def fails(holds: Callable[..., None], /, *phrases: Any, **names: Any) -> bool:
+    """Whether a formula is false for these values, as a condition sometimes must be."""
+    try:
+        holds(*phrases, **names)
+    except AssertionError:
+        return True
+    return False
 
 
 def _tex_name(name: str, value: Any) -> str:

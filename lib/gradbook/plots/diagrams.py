@@ -1,8 +1,8 @@
-"""Diagrams of networks: circles for units and arrows for weights."""
+"""Diagrams: arrows, and networks with circles for units and arrows for weights."""
 
 from collections.abc import Mapping, Sequence
 from itertools import product
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,6 +15,14 @@ Unit: TypeAlias = tuple[int, int]  # (l, i): unit i of layer l
 Link: TypeAlias = tuple[int, int, int]  # (l, i, j): W[l][i, j], from unit j to unit i
 
 RADIUS = 0.36
+
+
+def draw_arrow(
+    ax: Axes, tail: Any, tip: Any, color: str, gap: float = 0, **look: Any
+) -> None:
+    """An arrow that stops `gap` points short at each end. `look` goes to its patch."""
+    usual = {"arrowstyle": "-|>", "lw": 1.8, "shrinkA": gap, "shrinkB": gap}
+    ax.annotate("", tip, tail, arrowprops=usual | {"color": color} | look)
 
 
 def draw_network(

@@ -1,13 +1,14 @@
-"""Pictures of data, and of what a classifier makes of it."""
+"""Pictures of data, of what a classifier makes of it, and of objectives."""
 
 from collections.abc import Callable, Iterable
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from gradbook.arrays import Array
-from gradbook.plots.style import COLORS, INK, SIGNED
+from gradbook.plots.style import COLORS, INK, PALE, SIGNED
 
 
 def draw_points(
@@ -50,3 +51,12 @@ def draw_images(
         )
         ax.set_title(labels.get(k, ""), fontsize=9.5)
         ax.axis("off")
+
+
+def draw_valley(ax: Axes, H: Array, us: Array, vs: Array, levels: Any) -> None:
+    """A bare contour map of √(θᵀHθ) over a grid, with a star at the minimum."""
+    grid = np.dstack(np.meshgrid(us, vs))
+    height = np.sqrt((grid @ H * grid).sum(axis=-1))
+    ax.contour(us, vs, height, levels, colors=PALE, linewidths=0.9, zorder=0)
+    ax.plot(0, 0, "*", color=INK, ms=11, zorder=2.5)
+    ax.axis("off")

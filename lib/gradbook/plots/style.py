@@ -14,6 +14,20 @@ INK, GREY, PALE = "#222832", "#6c7480", "#d5d9df"
 COLORS = (BLUE, ORANGE, GREEN, PURPLE, GREY, "#a07c00")
 SIGNED = LinearSegmentedColormap.from_list("signed", [BLUE, "white", ORANGE])
 
+# A method looks the same in every chapter. No two in a figure may share a look.
+LOOKS: dict[str, dict[str, Any]] = {
+    name: {"color": color, "linestyle": style}
+    for color, style, names in [
+        (BLUE, ":", ["gradient descent", "descent"]),
+        (GREY, ":", ["SGD"]),
+        (GREEN, "--", ["Nesterov", "fixed bound"]),
+        (PURPLE, "-.", ["AdaGrad", "L-BFGS"]),
+        (BLUE, (0, (5, 1)), ["RMSProp"]),
+        (ORANGE, "-", ["momentum", "Adam", "Newton", "the solver"]),
+    ]
+    for name in names
+}
+
 WIDTH = 7.4  # inches: the width of the text, so that type is the same size everywhere
 
 STYLE: dict[Any, Any] = {
@@ -50,3 +64,11 @@ def figure(columns: int = 1, rows: int = 1, height: float = 3, **options: Any) -
         set_matplotlib_formats("svg", bbox_inches=None, metadata={"Date": None})
     plt.rcParams.update(STYLE)
     return plt.subplots(rows, columns, figsize=(WIDTH, height), **options)[1]
+
+
+def canvas(height: float, **settings: Any) -> Any:
+    """Start a figure with no axis lines, for a diagram. Give it `xlim` and `ylim`."""
+    ax = figure(height=height)
+    ax.set(**settings)
+    ax.axis("off")
+    return ax
