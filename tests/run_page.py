@@ -18,12 +18,15 @@ def cells(text):
 
 
 def for_the_gpu(text, page):
-    """The page with its exercises, and a check that its training used the GPU."""
+    """The page with its exercises, rehearsed if the GPU is emulated, and a check that
+    its training used the GPU."""
     text = with_exercises(text, page)
     code = "\n".join(cells(text))
     if "Lab()" not in code:
         return text
-    watch = "import gpu_work\n_gpu_work = gpu_work.watch()"
+    watch = (
+        "import gpu_work, rehearsal\nrehearsal.install()\n_gpu_work = gpu_work.watch()"
+    )
     check = f"_gpu_work.require(in_epochs={'gb.train(' in code})"
     text = text.replace(CELL_START, f"{CELL_START}{watch}\n```\n{CELL_START}", 1)
     return f"{text}{CELL_START}{check}\n```\n"
