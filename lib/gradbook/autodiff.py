@@ -10,6 +10,7 @@ from gradbook.arrays import Array, array_module, as_floats
 
 # An operand, and the rule that turns the result's gradient G into the operand's share.
 Route: TypeAlias = tuple[Any, Callable[[Array], Array]]
+Axes: TypeAlias = int | tuple[int, ...] | None
 
 _births = count()
 
@@ -67,16 +68,45 @@ class Node:
 
     __radd__, __rmul__ = __add__, __mul__
 
+    def __getitem__(self, index: Any) -> "Node":
+        """Entries, chosen as in NumPy. A node of whole numbers may be an index."""
+        parts = index if isinstance(index, tuple) else (index,)
+        a, index = self.value, tuple(map(as_index, parts))
+        return Node(a[index], (self, lambda G: scatter(G, index, a.shape)))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the array."""
+        return self.value.shape
+
     @property
     def T(self) -> "Node":
         """The transpose."""
         return Node(self.value.T, (self, lambda G: G.T))
 
-    def sum(self, axis: int | None = None) -> "Node":
-        """The total, or the totals along an axis, which is kept with length 1."""
-        a, xp = self.value, self.xp
-        total = a.sum(axis, keepdims=axis is not None)
-        return Node(total, (self, lambda G: xp.broadcast_to(G, a.shape)))
+    def swapaxes(self, i: int, j: int) -> "Node":
+        """Two axes exchanged. ``swapaxes(-1, -2)`` transposes a stack of matrices."""
+        return Node(self.value.swapaxes(i, j), (self, lambda G: G.swapaxes(i, j)))
+
+    def reshape(self, *shape: Any) -> "Node":
+        """The same entries in another shape."""
+        return Node(self.value.reshape(*shape), (self, lambda G: G.reshape(self.shape)))
+
+    def sum(self, axis: Axes = None) -> "Node":
+        """The total, or the totals along some axes, which are kept with length 1."""
+        total = self.value.sum(axis, keepdims=axis is not None)
+        return Node(total, (self, lambda G: self.xp.broadcast_to(G, self.shape)))
+
+    def mean(self, axis: Axes = None) -> "Node":
+        """The mean, with axes as for `sum`."""
+        total = self.sum(axis)
+        return total / (self.value.size // total.value.size)
+
+    def max(self, axis: Axes = None) -> "Node":
+        """The maximum, with axes as for `sum`. Entries that tie share the gradient."""
+        top = self.value.max(axis, keepdims=axis is not None)
+        won = self.value == top
+        return Node(top, (self, lambda G: G * won / won.sum(axis, keepdims=True)))
 
     def exp(self) -> "Node":
         """The exponential of each entry."""
@@ -99,11 +129,35 @@ def value_of(x: Any) -> Any:
 
 
 def matmul(left: Any, right: Any) -> Node:
-    """The product of two matrices."""
+    """The product of two matrices, or of each pair in two stacks of them."""
     A, B = value_of(left), value_of(right)
-    if getattr(A, "ndim", 0) != 2 or getattr(B, "ndim", 0) != 2:
+    if getattr(A, "ndim", 0) < 2 or getattr(B, "ndim", 0) < 2:
         raise ValueError("@ needs two matrices; give a vector the shape (n, 1)")
-    return Node(A @ B, (left, lambda G: G @ B.T), (right, lambda G: A.T @ G))
+    At, Bt = A.swapaxes(-1, -2), B.swapaxes(-1, -2)
+    return Node(A @ B, (left, lambda G: G @ Bt), (right, lambda G: At @ G))
+
+
+def maximum(left: Any, right: Any) -> Node:
+    """The larger of each pair of entries. A tie gives half of the gradient to each."""
+    a, b = value_of(left), value_of(right)
+    xp, share = array_module(a > b), (a > b) + (a == b) / 2
+    routes = (left, lambda G: G * share), (right, lambda G: G * (1 - share))
+    return Node(xp.maximum(a, b), *routes)
+
+
+def as_index(x: Any) -> Any:
+    """A node's numbers as integers. Any other index is left as it is."""
+    if isinstance(x, Node) and (x.value % 1).any():
+        raise IndexError("a Node that is an index must hold whole numbers")
+    return x.value.astype("int64") if isinstance(x, Node) else x
+
+
+def scatter(G: Array, index: Any, shape: tuple[int, ...]) -> Array:
+    """Return each entry of G to its place. An entry chosen twice gets both."""
+    xp = array_module(G)
+    total = xp.zeros(shape, G.dtype)
+    xp.add.at(total, index, G)
+    return total
 
 
 def divide(top: Any, bottom: Any) -> Node:

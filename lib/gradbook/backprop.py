@@ -3,7 +3,7 @@
 from gradbook.activations import Activation, Elementwise
 from gradbook.arrays import Array, array_module
 from gradbook.losses import Loss
-from gradbook.parameters import Parameters
+from gradbook.parameters import NamedParameters, Parameters
 
 
 def forward(
@@ -36,7 +36,7 @@ def backward(
             delta = (delta @ W[l]) * f_prime(Z[l])
 
 
-def penalty(theta: Parameters, weight_decay: float) -> Array | float:
+def penalty(theta: NamedParameters, weight_decay: float) -> Array | float:
     """λ/2 times the sum of the squared weights. Biases go free."""
     w = theta.all_weights
     return weight_decay / 2 * (w @ w) if weight_decay else 0.0

@@ -3,15 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gradbook import backprop
-from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array, to_host
-from gradbook.network import REPORTED, TRAINED, Network
-from gradbook.parameters import Parameters
+from gradbook.base_model import REPORTED, BaseModel
+from gradbook.model import Model
+from gradbook.parameters import NamedParameters
 from gradbook.support import inputs, overrides
 
 STEP = 1e-5
@@ -38,8 +37,9 @@ class GradientReport:
     Attributes:
         right: Entries on which the two derivatives agree.
         wrong: Entries on which they do not.
-        kinks: Entries whose nudge moved a ReLU across 0. Finite differences
-            measure no derivative there, so these are neither right nor wrong.
+        kinks: Entries whose nudge made the slope jump, as when a ReLU crosses 0 or a
+            maximum changes hands. Finite differences measure no derivative there, so
+            these are neither right nor wrong.
     """
 
     right: list[Entry] = field(default_factory=list)
@@ -69,106 +69,107 @@ class GradientReport:
 
 
 def check_gradient(
-    net: Network,
+    net: BaseModel,
     X: Array,
     y: Array,
-    gradient: Parameters | None = None,
+    gradient: Any = None,
     *,
     entries: int = 100,
     seed: int = 0,
 ) -> GradientReport:
     """Compare a gradient with central differences, taken on a float64 copy of `net`.
 
-    A subclass is tested on its own objective. If that is random, as with dropout, keep
-    the generator in an attribute: every evaluation then starts from a copy of it.
+    The objective is the one that is trained, a subclass's own included. Every
+    evaluation starts from a copy, so dropout repeats the masks of the latest
+    ``loss_and_gradient``, and a generator kept in an attribute repeats its draws.
 
     Args:
-        gradient: The gradient to test, with ``.weights`` and ``.biases``. By
-            default, the one from ``net.loss_and_gradient``.
-        entries: At most this many entries of each weight matrix and bias vector
-            are tried. Each costs a few forward passes, so keep X small.
+        gradient: The gradient to test: arrays by name or, for a `Network`, anything
+            with ``.weights`` and ``.biases``. By default, the model's own.
+        entries: At most this many entries of each array of parameters are tried.
+            Each costs a few passes, so keep X small.
         seed: Fixes which entries those are.
     """
     inputs.whole_number(entries, "entries", 1)
-    net.require_chain("check_gradient", any_objective=True)
     twin = net.converted("cpu", "float64")
+    if isinstance(twin, Model):
+        twin.passes = max(twin.passes - 1, 0)
     X, y = twin.checked_data(X, y)
-    objective = _objective_for(twin, X, y)
-    if (loss := objective()) != (again := objective()) and np.isfinite(loss):
+    loss, claims = _evaluate(twin.copy(), X, y)
+    if loss != (again := _evaluate(twin.copy(), X, y)[0]) and np.isfinite(loss):
         raise ValueError(
             f"the objective was {loss} and then {again} at the same point, so no slope "
             "can be measured. Keep any random generator in an attribute of the network."
         )
-    _, claims = twin.copy().loss_and_gradient(X, y)
-    eps = claimed_eps = np.finfo("float64").eps
+    eps = claimed_eps = float(np.finfo("float64").eps)
     if gradient is not None:
-        claims.weights[:], claims.biases[:] = gradient.weights, gradient.biases
-        claimed_eps = max(
-            eps, np.finfo(np.result_type(to_host(gradient.weights[0]), 1.0)).eps
-        )
+        claimed_eps = max(eps, _copy_claims(gradient, claims))
     largest = np.abs(claims.flat[np.isfinite(claims.flat)]).max(initial=0)
     # A small loss is a difference of large logits, and inherits their rounding.
-    scale = (1 + abs(loss)) * (1 + np.abs(twin.copy().last_sums(X)).max())
+    scale = (1 + abs(loss)) * (1 + np.abs(twin.copy().logits(X)).max())
     rounding = 10 * (eps * scale / STEP + claimed_eps * (scale + largest))
 
     report = GradientReport()
     for name, index in _sample(twin.theta, entries, seed):
-        sides: set[bytes] = set()
-        nudged = partial(_nudged_objective, objective, twin, X, name, index, sides)
-        measured = central_difference(nudged, STEP)
-        # Doubling the step shows how far the difference itself can be trusted.
-        doubt = rounding + abs(central_difference(nudged, 2 * STEP) - measured)
-        claimed = float(claims.named()[name][index])
-        entry = Entry(f"{name}{list(index)}", claimed, measured)
-        if len(sides) > 1 and np.isfinite(claimed):
-            report.kinks.append(entry)
-        elif abs(claimed - measured) <= TOLERANCE * abs(measured) + doubt:
-            report.right.append(entry)
-        else:
-            report.wrong.append(entry)
+        nudged = partial(_nudged, twin, X, y, name, index)
+        entry, verdict = _judge(nudged, float(claims[name][index]), rounding)
+        getattr(report, verdict).append(Entry(f"{name}{list(index)}", *entry))
     return report
 
 
-def _objective_for(net: Network, X: Array, y: Array) -> Callable[[], float]:
-    """What the gradient should be the slope of, at whatever θ then holds."""
-    own = overrides.of(net)
+def _judge(
+    nudged: Callable[[float], tuple[float, float]], claimed: float, rounding: float
+) -> tuple[tuple[float, float], str]:
+    """`nudged(h)` is the objective and the model's own slope, with θ moved by h."""
+    measured = central_difference(lambda h: nudged(h)[0], STEP)
+    error, allowed = abs(claimed - measured), TOLERANCE * abs(measured) + rounding
+    verdict = "right"
+    if not error <= allowed:
+        (low, left), (_, here), (high, right) = map(nudged, (-2 * STEP, 0, 2 * STEP))
+        bend = abs(left - 2 * here + right)  # a smooth slope is nearly straight here
+        # Doubling the step shows how far the difference itself can be trusted.
+        doubt = abs((high - low) / (4 * STEP) - measured)
+        if bend > allowed + abs(right - left) / 10 and np.isfinite(claimed):
+            verdict = "kinks"
+        elif not error <= allowed + doubt + bend:
+            verdict = "wrong"
+    return (claimed, measured), verdict
 
-    def objective() -> float:
-        fresh = net.copy() if own else net  # the same random draws each time
-        if own & TRAINED and not own & REPORTED:
-            return fresh.loss_and_gradient(X, y)[0]  # `objective` knows nothing of it
-        return fresh.objective(X, y)
 
-    return objective
+def _evaluate(net: BaseModel, X: Array, y: Array) -> tuple[float, Any]:
+    """A subclass that reports an objective of its own is held to that."""
+    if overrides.of(net) & REPORTED:
+        return net.copy().objective(X, y), net.loss_and_gradient(X, y)[1]
+    return net.loss_and_gradient(X, y)
+
+
+def _copy_claims(gradient: Any, claims: Any) -> float:
+    """Fill `claims`, and return the precision of what it was filled from."""
+    if not hasattr(gradient, "keys"):
+        claims.weights, claims.biases = gradient.weights, gradient.biases
+        given = gradient.weights[0]
+    elif missing := [name for name in claims if name not in gradient]:
+        raise ValueError(f"the gradient has no {missing[0]}")
+    else:
+        for name in claims:
+            claims[name] = given = gradient[name]
+    return float(np.finfo(np.result_type(to_host(given), 1.0)).eps)
 
 
 def _sample(
-    theta: Parameters, entries: int, seed: int
+    theta: NamedParameters, entries: int, seed: int
 ) -> Iterator[tuple[str, tuple[int, ...]]]:
     rng = np.random.default_rng(seed)
-    for name, view in theta.named().items():
+    for name, view in theta.items():
         for k in sorted(rng.choice(view.size, min(entries, view.size), replace=False)):
             yield name, tuple(map(int, np.unravel_index(k, view.shape)))
 
 
-def _nudged_objective(
-    objective: Callable[[], float],
-    net: Network,
-    X: Array,
-    name: str,
-    index: tuple[int, ...],
-    sides: set[bytes],
-    h: float,
-) -> float:
-    """The objective with one parameter moved by h. Notes which ReLUs were on."""
-    view = net.theta.named()[name]
-    original = view[index]
-    view[index] = original + h
-    hidden = ACTIVATIONS[net.activation]
-    Z, _ = backprop.forward(net.theta, X, hidden.f)
-    value = objective()
-    view[index] = original
-    functions = [hidden] * (len(Z) - 2) + [ACTIVATIONS[net.output or "identity"]]
-    kinked = [z for z, f in zip(Z[1:], functions, strict=True) if f.kinked]
-    sides.add(b"".join((z > 0).tobytes() for z in kinked))
-    return value
+def _nudged(
+    net: BaseModel, X: Array, y: Array, name: str, index: tuple[int, ...], h: float
+) -> tuple[float, float]:
+    """The objective and its slope by one parameter, once that has moved by h."""
+    fresh = net.copy()
+    fresh.theta[name][index] += h
+    loss, grad = _evaluate(fresh, X, y)
+    return loss, float(grad[name][index])

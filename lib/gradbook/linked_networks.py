@@ -1,52 +1,37 @@
 """Networks that are more than a chain: with masks and skip links, or with a loop."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from gradbook import backprop, recurrent, wiring
+from gradbook import recurrent, wiring
 from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import devices
-from gradbook.initializers import INITIALIZERS, Initializer, he, xavier
-from gradbook.losses import weighted
-from gradbook.network import BLOCK_ROWS, Network, checked_sizes
-from gradbook.parameters import Parameters, parameter_count
+from gradbook.base_model import BaseModel
+from gradbook.initializers import Initializer
+from gradbook.network import Network, checked_sizes
+from gradbook.parameters import Shape, parameter_count
 from gradbook.support import inputs, overrides
 from gradbook.wiring import Gradients, Link, LinkedParameters
 
 
-class LinkedNetwork(Network, ABC):
-    """What both kinds share: extra links and masks. Each brings its two passes."""
+class LinkedNetwork(Network):
+    """What both kinds share: extra links, and a `mask`, which is their state."""
 
     theta: LinkedParameters
+    is_chain = False
 
-    def __init__(
-        self,
-        sizes: list[int],
-        activation: str,
-        loss: str,
-        extra: list[Link],
-        masks: Mapping[Link, Any] | None,
-        init: str | Initializer | None = None,
-        seed: int = 0,
-        **options: Any,
-    ) -> None:
-        super().__init__(sizes, activation, loss, init="zeros", seed=seed, **options)
+    def _lay_out(self, extra: list[Link], masks: Mapping[Link, Any] | None) -> None:
+        sizes = self.sizes
         count = parameter_count(sizes) + sum(sizes[k] * sizes[l] for k, l in extra)
-        with devices.explaining_full_memory():
-            flat = devices.module_for(self.device).zeros(count, self.dtype)
-            self.theta = LinkedParameters(self.sizes, extra, flat)
-            self.mask = self.theta.like(flat + 1)
+        self.theta = LinkedParameters(sizes, extra, self._zeros(count))
+        self.mask = self.theta.like(self._zeros(count) + 1)
         if not isinstance(masks, Mapping | None):
             raise ValueError("masks must be a dictionary, such as {(0, 1): matrix}")
         for link, values in (masks or {}).items():
             self._set_mask(link, values)
-        if init is not None and not callable(init):
-            init = inputs.choice(init, INITIALIZERS, "init")
-        self._start(init, np.random.default_rng(seed))
 
     def _set_mask(self, link: Link, values: Any) -> None:
         if link not in self.mask.links:
@@ -74,68 +59,23 @@ class LinkedNetwork(Network, ABC):
             part, W = np.hsplit(W, [self.sizes[k]])
             self.theta.links[k, l][...] = devices.to_device(part, self.device)
 
-    @abstractmethod
-    def _start(self, init: Initializer | None, rng: np.random.Generator) -> None: ...
+    @property
+    def state(self) -> Mapping[str, Array]:  # type: ignore[override]
+        return {f"mask.{name}": M for name, M in self.mask.items()}
 
-    @abstractmethod
-    def _forward(
-        self, theta: LinkedParameters, X: Array
-    ) -> tuple[list[Array], list[Array]]: ...
+    def in_use(self, theta: LinkedParameters) -> LinkedParameters:
+        return theta.like(self.mask.flat * theta.flat)
 
-    @abstractmethod
-    def _backward(
-        self,
-        theta: LinkedParameters,
-        X: Array,
-        Z: list[Array],
-        A: list[Array],
-        delta: Array,
-    ) -> Gradients: ...
-
-    def objective_at(
-        self,
-        theta: Parameters,
-        X: Array,
-        y: Array,
-        grad: Parameters,
-        sample_weight: Array | None = None,
-    ) -> Array:
-        xp, N, loss = array_module(X), len(X), self.loss_function()
-        if sample_weight is not None:
-            loss = weighted(loss, sample_weight)
-        # `train` may hand over a vector cut up as for a chain, so cut it up afresh.
-        theta, grad = self._masked(theta.flat), self.theta.like(grad.flat)
-        X = X.astype(self.dtype, copy=False)
-        Z, A = self._forward(theta, X)
-        J, delta = loss(Z[-1], y)
-        by_link, by_bias = self._backward(theta, X, Z, A, delta / N)
+    def _fill(self, grad: LinkedParameters, found: Gradients) -> None:
+        xp, (by_link, by_bias) = array_module(grad.flat), found
         for link, G in by_link.items():
             xp.multiply(self.mask.links[link], G, out=grad.links[link])
         for l, G in enumerate(by_bias):
             xp.multiply(self.mask.biases[l], G, out=grad.biases[l])
-        if self.weight_decay:
-            grad.all_weights += self.weight_decay * theta.all_weights
-        return J.sum() / N + backprop.penalty(theta, self.weight_decay)
 
-    @devices.explaining_full_memory()
-    def last_sums(self, X: Array) -> Array:
-        theta, blocks = self._masked(self.theta.flat), []
-        for start in range(0, len(X), BLOCK_ROWS):
-            block = devices.to_device(X[start : start + BLOCK_ROWS], self.device)
-            Z, _ = self._forward(theta, block.astype(self.dtype, copy=False))
-            blocks.append(Z[-1])
-        return array_module(theta.flat).concatenate(blocks)
-
-    def objective_of(self, z: Array, y: Array) -> float:
-        J, _ = self.loss_function()(z, y)
-        penalty = backprop.penalty(self._masked(self.theta.flat), self.weight_decay)
-        return float(J.mean(dtype="float64") + penalty)
-
-    def require_chain(self, what: str, any_objective: bool = False) -> None:
-        raise ValueError(f"{what} needs a plain Network, not a {type(self).__name__}")
-
-    def _masked(self, flat: Array) -> LinkedParameters:
-        return self.theta.like(self.mask.flat * flat)
+    def parts(self) -> list[tuple[str, int]]:
+        extra = {link: self.theta.links[link].size for link in self.theta.extra}
+        return super().parts() + [(f"link {link}", n) for link, n in extra.items()]
 
     def settings(self) -> dict[str, Any]:
         masks = self.mask.links.items()
@@ -173,29 +113,21 @@ class WiredNetwork(LinkedNetwork):
         **options: Any,
     ) -> None:
         sizes = checked_sizes(sizes)
-        extra = _checked_skips(skips, len(sizes) - 1)
-        super().__init__(sizes, activation, loss, extra, masks, **options)
+        self._links = _checked_skips(skips, len(sizes) - 1), masks
+        super().__init__(sizes, activation, loss, **options)
 
     def _start(self, init: Initializer | None, rng: np.random.Generator) -> None:
-        feeds = [self.activation] * (len(self.sizes) - 2) + [self.output or "identity"]
-        for l, name in enumerate(feeds, start=1):
-            draw = init or (he if ACTIVATIONS[name].rectifier else xavier)
+        self._lay_out(*vars(self).pop("_links"))
+        for l, draw in enumerate(self._initializers(init), start=1):
             self._draw([link for link in self.theta.links if link[1] == l], draw, rng)
 
-    def _forward(
-        self, theta: LinkedParameters, X: Array
-    ) -> tuple[list[Array], list[Array]]:
-        return wiring.forward(theta, X, ACTIVATIONS[self.activation].f)
+    def forward(self, theta: Any, X: Array, training: bool) -> tuple[Array, Any]:
+        Z, A = wiring.forward(theta, X, ACTIVATIONS[self.activation].f)
+        return Z[-1], (Z, A)
 
-    def _backward(
-        self,
-        theta: LinkedParameters,
-        X: Array,
-        Z: list[Array],
-        A: list[Array],
-        delta: Array,
-    ) -> Gradients:
-        return wiring.backward(theta, Z, A, delta, ACTIVATIONS[self.activation].f_prime)
+    def backward(self, theta: Any, saved: Any, delta: Array, grad: Any) -> None:
+        (Z, A), f_prime = saved, ACTIVATIONS[self.activation].f_prime
+        self._fill(grad, wiring.backward(theta, Z, A, delta, f_prime))
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"skips": list(self.theta.extra)}
@@ -205,7 +137,7 @@ class RecurrentNetwork(LinkedNetwork):
     """One hidden layer that feeds itself. It reads a sequence, and then answers once.
 
     X has the shape (samples, ticks, features), with any number of ticks. The weights
-    of the loop are ``net.theta.links[1, 1]``. Train it with `ClippedSGD`. Unless
+    of the loop are ``net.theta.links[1, 1]``. Clip its gradient (`Clip`). Unless
     `init` is given, each link starts with the variance 1 / (units that it leaves).
 
     Args:
@@ -226,37 +158,33 @@ class RecurrentNetwork(LinkedNetwork):
         sizes = checked_sizes(sizes)
         if len(sizes) != 3:
             raise ValueError(f"sizes must be [features, hidden, outputs], not {sizes}")
-        super().__init__(sizes, activation, loss, [(1, 1)], masks, **options)
+        self._links = [(1, 1)], masks
+        super().__init__(sizes, activation, loss, **options)
 
     def _start(self, init: Initializer | None, rng: np.random.Generator) -> None:
+        self._lay_out(*vars(self).pop("_links"))
         # Each link alone, or a few inputs would be drowned out by many hidden units.
         for link in self.theta.links:
             self._draw([link], init or _unit_gain, rng)
 
-    def _forward(
-        self, theta: LinkedParameters, X: Array
-    ) -> tuple[list[Array], list[Array]]:
-        return recurrent.forward(theta, X, ACTIVATIONS[self.activation].f)
+    def forward(self, theta: Any, X: Array, training: bool) -> tuple[Array, Any]:
+        Z, A = recurrent.forward(theta, X, ACTIVATIONS[self.activation].f)
+        return Z[-1], (X, Z, A)
 
-    def _backward(
-        self,
-        theta: LinkedParameters,
-        X: Array,
-        Z: list[Array],
-        A: list[Array],
-        delta: Array,
-    ) -> Gradients:
-        f_prime = ACTIVATIONS[self.activation].f_prime
-        return recurrent.backward(theta, X, Z, A, delta, f_prime)
+    def backward(self, theta: Any, saved: Any, delta: Array, grad: Any) -> None:
+        (X, Z, A), f_prime = saved, ACTIVATIONS[self.activation].f_prime
+        self._fill(grad, recurrent.backward(theta, X, Z, A, delta, f_prime))
 
-    def _checked_features(self, X: Array, name: str) -> Array:
-        X = inputs.numbers(X, name, self.dtype)
+    def rows_at_once(self, X: Array) -> int:
+        return BaseModel.rows_at_once(self, X)  # a long sequence keeps much
+
+    def output_shape(self, X: Array, name: str) -> Shape:
         if X.ndim != 3 or X.shape[2] != self.sizes[0]:
             raise ValueError(
                 f"{name} has shape {X.shape}, but this network reads sequences of "
                 f"shape (samples, ticks, {self.sizes[0]})"
             )
-        return X
+        return (self.sizes[-1],)
 
 
 def _unit_gain(rng: np.random.Generator, n_out: int, n_in: int) -> Array:

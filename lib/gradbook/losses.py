@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from gradbook.activations import Activation, sigmoid, softplus
+from gradbook.activations import ACTIVATIONS, Activation, sigmoid, softplus
 from gradbook.arrays import Array, array_module, as_floats
 from gradbook.support import inputs
 
@@ -62,13 +62,26 @@ def cross_entropy_for(outputs: int) -> Loss:
     return binary_cross_entropy if outputs == 1 else softmax_cross_entropy
 
 
+def cross_entropy_by_position(z: Array, y: Array) -> tuple[Array, Array]:
+    """Each sample's J is the mean over its T positions, and its δ is one long row."""
+    N, K, T = len(z), z.shape[-1], y.size // len(y)
+    J, delta = cross_entropy_for(K)(z.reshape(-1, K), y.ravel().astype("int64"))
+    return J.reshape(N, T).sum(axis=1) / T, delta.reshape(N, T * K) / T
+
+
+def squared_error_by_sample(z: Array, y: Array) -> tuple[Array, Array]:
+    """Squared error, with all of a sample's outputs as one long row."""
+    z, y = z.reshape(len(z), -1), y.reshape(len(y), -1).astype(z.dtype)
+    return squared_error(z, y, ACTIVATIONS["identity"])
+
+
 def cross_entropy(logits: Array, labels: Array) -> float:
     """The mean cross-entropy of N rows of K logits against N labels in 0..K−1.
 
-    A single column of logits means two classes, as in logistic regression.
+    A single column of logits means two classes, as in logistic regression. Logits of
+    shape (N, T, K) take a label for each position, in the shape (N, T).
     """
-    _, z = as_floats(inputs.table(logits, "logits"))
-    N, K = z.shape
-    y = inputs.labels(labels, N, K, "labels")
-    J, _ = cross_entropy_for(K)(z, array_module(z).asarray(y))
-    return float(J.mean(dtype="float64"))
+    xp, z = as_floats(inputs.numbers(logits, "logits"))
+    z = z if z.ndim > 2 else inputs.matrix(z, "logits")
+    y = xp.asarray(inputs.labels(labels, z.shape, "labels"))
+    return float(cross_entropy_by_position(z, y)[0].mean(dtype="float64"))

@@ -1,12 +1,14 @@
-"""All weights and biases in one vector θ, with a view of each layer's part."""
+"""All weights and biases in one vector θ, with a view of each named part."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, Self, TypeAlias, TypeVar
 
 from gradbook.arrays import Array, array_module, to_host
 
 T = TypeVar("T")
+Shape: TypeAlias = tuple[int, ...]
 
 
 def parameter_count(sizes: Sequence[int]) -> int:
@@ -14,9 +16,114 @@ def parameter_count(sizes: Sequence[int]) -> int:
     return sum((n_in + 1) * n_out for n_in, n_out in pairwise(sizes))
 
 
-def _copy_beside(view: Array, values: Any) -> Array:
-    xp = array_module(view)
-    return xp.array(values if array_module(values) is xp else to_host(values))
+def copy_into(views: Sequence[Array], values: Sequence[Any]) -> None:
+    """Fill all of the views or, if a shape differs, none. Nothing is broadcast."""
+    xp = array_module(views[0])
+    news = [xp.array(x if array_module(x) is xp else to_host(x)) for x in values]
+    wanted, given = ([a.shape for a in arrays] for arrays in (views, news))
+    if given != wanted:
+        raise ValueError(f"expected arrays of shapes {wanted}, not {given}")
+    for view, new in zip(views, news, strict=True):
+        view[...] = new
+
+
+class Views(Mapping[str, Array]):
+    """Arrays by name. Assigning to one copies the values in, so it stays a view."""
+
+    _views: dict[str, Array]
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __init__(self, views: dict[str, Array]) -> None:
+        self._views = views
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._views:
+            raise KeyError(f"{name!r} is not among {', '.join(self._views) or 'none'}")
+        return self._views[name]
+
+    def __setitem__(self, name: str, values: Any) -> None:
+        if values is not self[name]:  # `+=` has already done its work in place
+            copy_into([self[name]], [values])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._views)
+
+    def __len__(self) -> int:
+        return len(self._views)
+
+    def __repr__(self) -> str:
+        return f"<{', '.join(f'{name} {a.shape}' for name, a in self.items())}>"
+
+
+class NamedParameters(Views):
+    """A vector `flat`, seen also as arrays by name, such as ``theta["0.weight"]``.
+
+    An optimizer updates `flat` in one operation, however many layers there are.
+    The weights come first, so weight decay is one operation too, on `all_weights`.
+    Assigning to any of these copies the values in, so that all of them see the change.
+    """
+
+    flat: Array
+    all_weights: Array
+    _design: tuple[Any, ...]  # the constructor's arguments, up to `flat`
+
+    def __init__(
+        self, shapes: Mapping[str, Shape], weights: Collection[str], flat: Array
+    ) -> None:
+        views, start = dict.fromkeys(shapes, flat), 0
+        for name in sorted(shapes, key=lambda name: name not in weights):
+            end = start + math.prod(shapes[name])
+            views[name], start = flat[start:end].reshape(shapes[name]), end
+        all_weights = flat[: sum(views[name].size for name in weights)]
+        vars(self).update(_views=views, _design=(shapes, weights))
+        vars(self).update(flat=flat, all_weights=all_weights)
+
+    def __setattr__(self, name: str, values: Any) -> None:
+        if name not in vars(self):
+            super().__setattr__(name, values)
+        elif values is (views := vars(self)[name]):
+            pass  # `+=` again
+        elif isinstance(views, Layers):
+            views[:] = values
+        elif name in ("flat", "all_weights"):
+            copy_into([views], [values])
+        else:
+            raise AttributeError(f"{name} is fixed; write into the arrays instead")
+
+    def like(self, flat: Array) -> Self:
+        """Another vector, seen in the same way."""
+        kind: Any = type(self)
+        return kind(*self._design, flat)
+
+    def empty_like(self) -> Self:
+        """Room for a gradient: the same shapes, with arbitrary values."""
+        return self.like(array_module(self.flat).empty_like(self.flat))
+
+    def named(self) -> dict[str, Array]:
+        """Every view, under its name."""
+        return dict(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy must cut new views from its own vector.
+        return type(self), (*self._design, self.flat)
+
+
+class Parameters(NamedParameters):
+    """A `Network`'s θ, seen also as matrices `weights[l]` and vectors `biases[l]`."""
+
+    sizes: Sequence[int]
+    weights: "Layers"
+    biases: "Layers"
+
+    def __init__(
+        self, sizes: Sequence[int], flat: Array, more: Mapping[str, Shape] | None = None
+    ) -> None:
+        pairs, more = list(enumerate(pairwise(sizes))), more or {}
+        W = {f"weights[{l}]": (n_out, n_in) for l, (n_in, n_out) in pairs}
+        b = {f"biases[{l}]": (n_out,) for l, (_, n_out) in pairs}
+        super().__init__({**W, **b, **more}, {*W, *more}, flat)
+        weights, biases = (Layers(map(self._views.__getitem__, k)) for k in (W, b))
+        vars(self).update(_design=(sizes,), sizes=sizes, weights=weights, biases=biases)
 
 
 class Fixed(list[T]):
@@ -36,81 +143,10 @@ class Fixed(list[T]):
 
 
 class Layers(Fixed[Array]):
-    """Views into θ. Assigning to one copies the values in, so it stays a view."""
+    """Views into θ, by layer. Assigning to one copies the values in."""
 
     def __setitem__(self, l: Any, values: Any) -> None:
-        views, news = (
-            (self[l], values) if isinstance(l, slice) else ([self[l]], [values])
-        )
-        news = [_copy_beside(self[0], new) for new in news]
-        wanted, given = ([a.shape for a in arrays] for arrays in (views, news))
-        if given != wanted:
-            raise ValueError(f"expected arrays of shapes {wanted}, not {given}")
-        for view, new in zip(views, news, strict=True):
-            view[...] = new
-
-
-class Parameters:
-    """A vector `flat`, seen also as matrices `weights[l]` and vectors `biases[l]`.
-
-    An optimizer updates `flat` in one operation, however many layers there are.
-    The weights come first, so weight decay is one operation too, on `all_weights`.
-    Assigning to any of these copies the values in, so that all of them see the change.
-    """
-
-    sizes: Sequence[int]
-    flat: Array
-    all_weights: Array
-    weights: Layers
-    biases: Layers
-
-    def __init__(self, sizes: Sequence[int], flat: Array) -> None:
-        weights, start = [], 0
-        for n_in, n_out in pairwise(sizes):
-            weights.append(flat[start : start + n_out * n_in].reshape(n_out, n_in))
-            start += n_out * n_in
-        self._lay_out(sizes, flat, weights, start)
-
-    def _lay_out(
-        self, sizes: Sequence[int], flat: Array, weights: list[Array], start: int
-    ) -> None:
-        """The weights fill `flat` up to `start`, and the biases follow."""
-        vars(self).update(sizes=sizes, flat=flat, all_weights=flat[:start])
-        biases = []
-        for n_out in sizes[1:]:
-            biases.append(flat[start : start + n_out])
-            start += n_out
-        vars(self).update(weights=Layers(weights), biases=Layers(biases))
-
-    def __setattr__(self, name: str, values: Any) -> None:
-        if name not in vars(self):
-            super().__setattr__(name, values)
-        elif values is (views := vars(self)[name]):
-            pass  # `+=` has already done its work in place
-        elif name in ("weights", "biases"):
-            views[:] = values
-        elif name in ("flat", "all_weights"):
-            Layers([views])[0] = values
+        if isinstance(l, slice):
+            copy_into(self[l], values)
         else:
-            raise AttributeError(f"{name} is fixed; write into the arrays instead")
-
-    def like(self, flat: Array) -> "Parameters":
-        """Another vector, seen in the same way."""
-        return Parameters(self.sizes, flat)
-
-    def empty_like(self) -> "Parameters":
-        """Room for a gradient: the same shapes, with arbitrary values."""
-        return self.like(array_module(self.flat).empty_like(self.flat))
-
-    def named(self) -> dict[str, Array]:
-        """Every view, under the name that reaches it, such as "weights[0]"."""
-        kinds = {"weights": self.weights, "biases": self.biases}
-        return {
-            f"{kind}[{l}]": view
-            for kind, views in kinds.items()
-            for l, view in enumerate(views)
-        }
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A copy must cut new views from its own vector.
-        return Parameters, (self.sizes, self.flat)
+            copy_into([self[l]], [values])

@@ -9,7 +9,7 @@ from gradbook.activations import Elementwise
 from gradbook.arrays import Array, array_module
 from gradbook.optimizers.rules import Optimizer
 from gradbook.optimizers.schedules import Rate
-from gradbook.support import inputs
+from gradbook.optimizers.transforms import Clip, clipped
 from gradbook.wiring import Gradients, LinkedParameters
 
 
@@ -53,11 +53,7 @@ class ClippedSGD(Optimizer):
 
     def __init__(self, lr: Rate, max_length: float = 1.0) -> None:
         super().__init__(lr)
-        self.max_length = inputs.non_negative(max_length, "max_length")
-        if self.max_length == 0:
-            raise ValueError("max_length must be above 0, or no step would move")
+        self.max_length = Clip(max_length).max_length
 
     def update(self, theta: Array, g: Array, alpha: float) -> None:
-        xp = array_module(g)
-        length = xp.sqrt((g.astype("float64") ** 2).sum())  # float32 could overflow
-        theta -= alpha * self.max_length / xp.maximum(length, self.max_length) * g
+        theta -= alpha * clipped(g, self.max_length)

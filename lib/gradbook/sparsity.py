@@ -1,8 +1,9 @@
 """The L1 penalty, whose step leaves weights at exactly zero."""
 
-from gradbook.arrays import Array, array_module
+from gradbook.arrays import Array
 from gradbook.optimizers.rules import Optimizer
 from gradbook.optimizers.schedules import Rate
+from gradbook.optimizers.transforms import soft_threshold
 from gradbook.support import inputs
 
 
@@ -22,6 +23,5 @@ class ProximalSGD(Optimizer):
         self.l1 = inputs.non_negative(l1, "l1")
 
     def update(self, theta: Array, g: Array, alpha: float, is_bias: Array) -> None:
-        xp, tau = array_module(theta), alpha * self.l1 * (1 - is_bias)
         theta -= alpha * g
-        theta -= xp.minimum(xp.maximum(theta, -tau), tau)
+        soft_threshold(theta, tau=alpha * self.l1 * (1 - is_bias))

@@ -1,9 +1,8 @@
 """The two passes when a layer may be fed by any earlier layers. Rows are samples."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from gradbook.activations import Elementwise
 from gradbook.arrays import Array
@@ -28,23 +27,12 @@ class LinkedParameters(Parameters):
     def __init__(
         self, sizes: Sequence[int], extra: Sequence[Link], flat: Array
     ) -> None:
-        chain = list(pairwise(range(len(sizes))))
-        views, start = {}, 0
-        for k, l in [*chain, *extra]:
-            end = start + sizes[l] * sizes[k]
-            views[k, l], start = flat[start:end].reshape(sizes[l], sizes[k]), end
-        vars(self).update(extra=extra, links=MappingProxyType(views))
-        self._lay_out(sizes, flat, [views[link] for link in chain], start)
-
-    def like(self, flat: Array) -> "LinkedParameters":
-        return LinkedParameters(self.sizes, self.extra, flat)
-
-    def named(self) -> dict[str, Array]:
-        extra = {f"links[{k}, {l}]": self.links[k, l] for k, l in self.extra}
-        return super().named() | extra
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return LinkedParameters, (self.sizes, self.extra, self.flat)
+        more = {f"links[{k}, {l}]": (sizes[l], sizes[k]) for k, l in extra}
+        super().__init__(sizes, flat, more)
+        links = {(l, l + 1): W for l, W in enumerate(self.weights)}
+        links |= zip(extra, map(self.__getitem__, more), strict=True)
+        vars(self).update(_design=(sizes, extra), extra=extra)
+        vars(self).update(links=MappingProxyType(links))
 
 
 def forward(

@@ -10,6 +10,7 @@ from gradbook.backends.gpu import kernels
 from gradbook.experiments import costs
 from gradbook.experiments.costs import Card, Operation
 from gradbook.support import layout
+from gradbook.training.batches import Batches
 from gradbook.training.epochs import choose_runner
 
 INDEXING_KERNELS = 7  # CuPy's own: a range, and two for each of three picks by label
@@ -18,7 +19,7 @@ INDEXING_KERNELS = 7  # CuPy's own: a range, and two for each of three picks by 
 def launches_in_an_epoch(device, sizes, optimizer, rows, tuned):
     net = gb.Network(sizes, device="gpu")
     data = net.checked_data(np.ones((rows, sizes[0]), "float32"), np.zeros(rows, int))
-    epoch = choose_runner(net, data, optimizer, 2, tuned)
+    epoch = choose_runner(Batches(net, data), optimizer, 2, tuned)
     device.counts.clear()
     epoch(np.arange(rows), lambda _: None)
     return device.counts.copy()
@@ -84,7 +85,7 @@ def test_a_fused_step_is_listed_as_it_is_launched(cupy, monkeypatch, sizes, B):
     monkeypatch.setattr("gradbook.backends.gpu.graphs.capture", lambda *_: None)
     net, optimizer = gb.Network(sizes, device="gpu"), gb.Nesterov(0.1)
     data = net.checked_data(np.ones((B, sizes[0]), "float32"), np.zeros(B, int))
-    launches = choose_runner(net, data, optimizer, B, True).step.launches(B)
+    launches = choose_runner(Batches(net, data), optimizer, B, True).step.launches(B)
     listed = costs.fused_step(sizes, optimizer, B)
     assert [op.name for op in listed] == [launch.kernel for launch in launches]
     for op, launch in zip(listed, launches, strict=True):

@@ -63,16 +63,13 @@ def test_lbfgs_with_no_biases_finds_what_scikit_learn_does():
     assert not net.biases[0].any()
 
 
-def test_dropout_has_the_gradient_of_its_own_masks():
+def test_shared_sigmoids_has_the_gradient_of_its_own_loss():
     X, y = np.random.default_rng(0).normal(size=(9, 3)), np.arange(9) % 3
-
-    def at(nudge):
-        net = pieces.DropoutNetwork([3, 5, 5, 3], 0.4, 0, dtype="float64")
-        net.theta.flat[...] = np.random.default_rng(1).normal(size=68) + nudge
-        return net.loss_and_gradient(X, y)
-
-    slopes = [(at(e)[0] - at(-e)[0]) / 2e-6 for e in 1e-6 * np.eye(68)]
-    np.testing.assert_allclose(at(0)[1].flat, slopes, atol=1e-7)
+    net = pieces.SharedSigmoids([gb.layers.Linear(3, 3)], dtype="float64")
+    p = gb.sigmoid(net.logits(X))
+    loss = -np.log(p[np.arange(9), y] / p.sum(axis=1)).mean()
+    assert net.loss_and_gradient(X, y)[0] == pytest.approx(loss)
+    assert len(gb.check_gradient(net, X, y).right) == 12
 
 
 def test_shifts_go_to_all_eight_neighbours_in_the_share_asked_for():

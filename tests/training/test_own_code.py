@@ -14,9 +14,9 @@ import gradbook as gb
 from gradbook import activations, backprop, losses
 from gradbook.activations import ACTIVATIONS, Activation
 from gradbook.adaptive import OPTIMIZERS
-from gradbook.experiments.published.pieces import DropoutNetwork
 from gradbook.linked_networks import RecurrentNetwork, WiredNetwork
 from gradbook.training import epochs
+from gradbook.training.batches import Batches
 from problems import blobs, random_problem
 
 X, y = blobs(60)
@@ -217,12 +217,21 @@ def test_the_librarys_own_code_is_still_tuned(kind, lr):
     ]:
         rows = X[:, None] if isinstance(net, RecurrentNetwork) else X
         data = net.checked_data(rows, y if net.classifies else np.eye(3)[y])
-        run = epochs.choose_runner(net, data, copy.deepcopy(kind(lr)), 4, None)
+        run = epochs.choose_runner(Batches(net, data), copy.deepcopy(kind(lr)), 4, None)
         assert run.func is epochs.recorded_epoch
 
 
-def test_dropout_draws_a_mask_for_every_step_and_a_copy_draws_its_own():
-    net = DropoutNetwork([4, 20, 3], 0.5, seed=0)
+class NoisyInputs(gb.Network):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.rng = np.random.default_rng(0)
+
+    def objective_at(self, theta, X, *rest):
+        return super().objective_at(theta, X + self.rng.normal(0, 0.1, X.shape), *rest)
+
+
+def test_noise_is_drawn_for_every_step_and_a_copy_draws_its_own():
+    net = NoisyInputs([4, 20, 3])
     twin = net.copy()
     gb.train(net, X, y, gb.SGD(0.1), batch_size=2)
     gb.train(twin, X, y, gb.SGD(0.1), batch_size=2, tuned=False)
@@ -293,8 +302,8 @@ def borrowed(kind, name):
     return method
 
 
-def test_the_gradient_check_holds_dropouts_masks_still():
-    net = DropoutNetwork([4, 6, 3], 0.5, seed=0, activation="tanh")
+def test_the_gradient_check_holds_a_generator_still():
+    net = NoisyInputs([4, 6, 3], "tanh")
     before = net.rng.bit_generator.state
     assert len(gb.check_gradient(net, X, y).right) == len(net.theta.flat)
     assert net.rng.bit_generator.state == before

@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -122,11 +123,13 @@ def test_ranks_run_a_subclass_as_one_plain_process_does(ranks):
 @pytest.mark.parametrize("order", "CF")
 def test_every_entry_of_every_block_counts(order, monkeypatch):
     monkeypatch.setattr(parallel, "CHECKSUM_BYTES", 50)
-    net, X = gb.Network([3, 2]), np.zeros((11, 3), order=order)
+    X = np.zeros((11, 3), order=order)
+    team = SimpleNamespace(sharded=False)
+    batches = parallel.SharedBatches(gb.Network([3, 2]), [X], team=team)
     found = set()
     for index in np.ndindex(X.shape):
         X[index] = 1
-        found.add(str(parallel.describe_job(net, [X], gb.SGD(0.1), False)))
+        found.add(str(parallel.describe_job(batches, gb.SGD(0.1))))
     assert len(found) == X.size
 
 

@@ -162,10 +162,10 @@ def test_what_would_not_load_is_not_saved(path):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda header, tensors: header.update(version=2), "version 2.*upgrade"),
-        (lambda header, tensors: header.pop("network"), "damaged"),
-        (lambda header, tensors: header["network"].update(sizes=[9999] * 2), "fewer"),
-        (lambda header, tensors: header["network"].update(sizes=[2, 3]), "shape"),
+        (lambda header, tensors: header.update(version=3), "version 3.*upgrade"),
+        (lambda header, tensors: header.pop("model"), "damaged"),
+        (lambda header, tensors: arguments(header).update(sizes=[9999] * 2), "fewer"),
+        (lambda header, tensors: arguments(header).update(sizes=[2, 3]), "shape"),
         (lambda header, tensors: tensors["biases[0]"].fill(np.inf), "infinity"),
     ],
 )
@@ -176,6 +176,10 @@ def test_an_altered_file_is_refused(path, edit, message):
         gb.load(path)
 
 
+def arguments(header):
+    return header["model"]["arguments"]
+
+
 def described(kind, **arguments):
     return {"kind": kind, "arguments": arguments}
 
@@ -184,9 +188,8 @@ def described(kind, **arguments):
     ("damaged", "cause"),
     [
         ({}, "kind"),
-        ([], "list"),
-        (0.5, "float"),
-        ("Cosine", "string"),
+        ([], "lr must"),
+        ("Cosine", "lr must"),
         ({"kind": "Cosine"}, "arguments"),
         ({"kind": "Cosine", "arguments": [0.1, 9]}, "mapping"),
         (described("Sawtooth", peak=0.1), "Sawtooth"),
@@ -201,7 +204,7 @@ def described(kind, **arguments):
 )
 def test_a_damaged_schedule_is_named_and_can_be_replaced(path, damaged, cause):
     gb.save(path, gb.Network([4, 3]), gb.Adam(gb.Cosine(0.1, 9)))
-    alter(path, lambda header, _: header["optimizer"].update(schedule=damaged))
+    alter(path, lambda header, _: header["optimizer"].update(lr=damaged))
     with pytest.raises(ValueError, match=f"{path.name}: its schedule.*{cause}.*lr="):
         gb.load(path)
     assert gb.load(path, lr=schedule)[1].lr is schedule

@@ -79,6 +79,19 @@ def to_device(x: Any, device: str) -> Array:
         return module_for("gpu").asarray(x)
 
 
+def data_to(x: Array, device: str) -> Array:
+    """`to_device` for what is only read: windows that overlap still do, on the GPU."""
+    if device == "gpu" and isinstance(x, np.ndarray):
+        low, high = np.lib.array_utils.byte_bounds(x)
+        whole_steps = all(s >= 0 and s % x.itemsize == 0 for s in x.strides)
+        if high - low < x.nbytes and whole_steps:
+            count = (high - low) // x.itemsize
+            text = np.lib.stride_tricks.as_strided(x, (count,), (x.itemsize,))
+            tricks = module_for("gpu").lib.stride_tricks
+            return tricks.as_strided(to_device(text, "gpu"), x.shape, x.strides)
+    return to_device(x, device)
+
+
 def gpu_name() -> str:
     """The name of the card in use."""
     cuda = module_for("gpu").cuda

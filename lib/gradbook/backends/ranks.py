@@ -38,11 +38,10 @@ class Team:
         self.all_rows = sum(counts) if sharded else rows
 
     def share(self, batch: Array) -> Array:
-        """This rank's part of a batch, as rows of the data that it holds."""
+        """Which places in a batch are this rank's."""
         if not self.sharded:
-            return batch[self.comm.rank :: self.comm.size]
-        rows = batch - self.first
-        return rows[(rows >= 0) & (rows < self.rows)]
+            return np.arange(self.comm.rank, len(batch), self.comm.size)
+        return np.flatnonzero((self.first <= batch) & (batch < self.first + self.rows))
 
     def add_up(self, message: Array) -> None:
         """Replace every rank's `message` with the sum of them all."""

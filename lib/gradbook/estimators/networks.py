@@ -58,7 +58,7 @@ class MLPClassifier(FromLogits, ClassifierMixin, NetworkEstimator):  # type: ign
 
     def _logits(self, X: Any) -> Array:
         check_is_fitted(self, "network_")
-        return self.network_.last_sums(validate_data(self, X, reset=False))
+        return self.network_.in_blocks(validate_data(self, X, reset=False))
 
 
 @dataclass(repr=False, eq=False)
@@ -80,7 +80,7 @@ class MLPRegressor(RegressorMixin, NetworkEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         """A vector if there is one target, and otherwise a column for each."""
         check_is_fitted(self, "network_")
-        z = self.network_.last_sums(validate_data(self, X, reset=False))
+        z = self.network_.in_blocks(validate_data(self, X, reset=False))
         return z[:, 0] if z.shape[1] == 1 else z
 
     def _regress(self, X: Any, y: Any, w: Any, goes_on: bool, whole: bool) -> Self:

@@ -204,7 +204,7 @@ class Trainer:
         return Rows(X, to_device(y, net.device), w if w is None else w[rows])
 
     def _losses(self, rows: Rows) -> Array:
-        return to_host(self.net.loss_function()(self.net.last_sums(rows.X), rows.y)[0])
+        return to_host(self.net.loss_function()(self.net.in_blocks(rows.X), rows.y)[0])
 
     def _batch_size(self, rows: Rows) -> int:
         size = 200 if self.settings.batch_size == "auto" else self.settings.batch_size

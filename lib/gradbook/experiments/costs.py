@@ -15,6 +15,7 @@ from gradbook.backends.gpu.tiling import tiling
 from gradbook.network import Network
 from gradbook.optimizers.rules import Optimizer
 from gradbook.parameters import Parameters, parameter_count
+from gradbook.training.batches import Batches
 from gradbook.training.epochs import choose_runner
 
 # Seconds of the host's time for one launch. No card's specification gives this. The
@@ -152,7 +153,7 @@ def measured_seconds(
     if not steps:
         raise ValueError(f"a batch of {B} needs that many rows, and X has {len(X)}")
     data, order = net.checked_data(X[: steps * B], y[: steps * B]), np.arange(steps * B)
-    epoch = choose_runner(net, data, optimizer, B, tuned)
+    epoch = choose_runner(Batches(net, data), optimizer, B, tuned)
     return seconds(lambda: epoch(order, lambda _: None), net.device) / steps
 
 

@@ -1,12 +1,15 @@
 """Optimizers. Each is a little state and one update rule, applied in place."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from functools import partial
+from typing import Any, Self, TypeAlias
 
 from gradbook.arrays import Array, array_module, flush_tiny
 from gradbook.optimizers.schedules import NIL, Rate, rate_at
+from gradbook.optimizers.transforms import Transform
 from gradbook.support import inputs
 
 Gradient: TypeAlias = Callable[[Array], Array]
@@ -28,12 +31,15 @@ class Optimizer(ABC):
         steps: The number of steps taken.
         epochs: The number of epochs that `train` has completed.
         first_theta: Where `train` began, on the host. Divergence is judged against it.
+        transforms: What `using` has combined with the rule.
     """
 
     coefficient_names: tuple[str, ...] = ("alpha",)
     state_names: tuple[str, ...] = ()
     setting_names: tuple[str, ...] = ()
     first_theta: Array | None = None
+    transforms: tuple[Transform, ...] = ()
+    weights = slice(None)  # the part of θ that is penalized; `train` spares the biases
     zero_since = math.inf  # the step from which the rates asked for have all been 0
 
     def __init__(self, lr: Rate) -> None:
@@ -52,6 +58,15 @@ class Optimizer(ABC):
                 value = getattr(kind(self.lr, **{name: value}), name)
         super().__setattr__(name, value)
 
+    def using(self, *transforms: Transform) -> Self:
+        """A copy that also clips or penalizes, as in ``Adam().using(Clip(1.0))``."""
+        for transform in transforms:
+            if not isinstance(transform, Transform):
+                raise TypeError(f"expected one such as Clip(1.0), not {transform!r}")
+        twin = copy.deepcopy(self, {id(self.lr): self.lr})
+        twin.transforms = (*self.transforms, *transforms)
+        return twin
+
     def rate(self, t: int | None = None) -> float:
         """The rate α of step t, by default the next."""
         t = self.steps if t is None else t
@@ -69,7 +84,14 @@ class Optimizer(ABC):
         g = gradient(self.probe(theta, *state))
         if g.shape != theta.shape:
             raise ValueError(f"θ has shape {theta.shape}, but its gradient {g.shape}")
+        for transform in self.transforms:
+            g = transform.before(theta[self.weights], g, coefficients[0])
         self.update(theta, g, *coefficients, *state)
+        for transform in self.transforms:
+            own = (array[self.weights] for array in state)
+            transform.after(
+                theta[self.weights], partial(self.gain, *coefficients, *own)
+            )
         self.steps += 1
         if self.steps % FLUSH_EVERY == 0:
             for array in (theta, *state):
@@ -86,6 +108,10 @@ class Optimizer(ABC):
         self, theta: Array, g: Array, alpha: float, /, *state: Any, **_: Any
     ) -> None:
         """Apply the rule to θ and the state, given the gradient g."""
+
+    def gain(self, alpha: float, /, *state: Any, **_: Any) -> Any:
+        """How far a step moves an entry, for each unit of a steady gradient."""
+        return alpha
 
     def state_for(self, theta: Array) -> list[Array]:
         """The state arrays, in the order of `state_names`."""
@@ -123,6 +149,9 @@ class Momentum(Optimizer):
         V *= self.momentum
         V -= alpha * g
         theta += V
+
+    def gain(self, alpha: float, V: Array) -> float:
+        return alpha / (1 - self.momentum)
 
 
 class Nesterov(Momentum):

@@ -8,11 +8,12 @@ import numpy as np
 from gradbook.arrays import Array, to_host
 from gradbook.backends import devices
 from gradbook.backends.cpu import sweeps
+from gradbook.base_model import REPORTED, TRAINED
 from gradbook.network import Network
 from gradbook.solvers.minimizing import EPS, Solution, minimize
 from gradbook.solvers.problem import Problem
 from gradbook.solvers.row_space import row_space
-from gradbook.support import inputs
+from gradbook.support import inputs, overrides
 
 __all__ = ["NotConvergedWarning", "Solution", "solve", "solve_arrays"]
 
@@ -48,7 +49,13 @@ def solve(
             A small problem is solved to rounding.
         max_iter: The most iterations, and about the most passes over large data.
     """
-    net.require_chain("solve")
+    if not net.is_chain:
+        raise ValueError(f"solve needs a plain Network, not a {type(net).__name__}")
+    if own := overrides.of(net) & {*TRAINED, *REPORTED, "last_sums"}:
+        raise ValueError(
+            "solve needs a plain Network, and would ignore this one's own "
+            + ", ".join(sorted(own))
+        )
     if len(net.sizes) != 2 or not net.classifies:
         raise ValueError("solve needs cross-entropy and no hidden layer; use train")
     X, y = net.checked_data(X, y)

@@ -10,6 +10,7 @@ import numpy as np
 from gradbook.arrays import Array, array_module
 
 T = TypeVar("T")
+ENTRIES_AT_ONCE = 2**20  # overlapping windows of a text must never be copied whole
 
 
 def choice(value: Any, options: Mapping[str, T], name: str) -> T:
@@ -58,13 +59,17 @@ def numbers(values: Any, name: str, dtype: str = "float64") -> Array:
     limit = float(xp.finfo(dtype).max)
     if not _all_within(array, limit):
         bad = ~(abs(array.astype("float64")) <= limit)
-        place = xp.argwhere(bad)[0].tolist()
+        place = _first(bad)
         value = float(array[tuple(place)])
         cause = "NaN" if math.isnan(value) else "infinity"
         if math.isfinite(value):
             cause = f"{value:g}, too large for {dtype}"
         raise ValueError(f"{name}{place} is {cause}; every value must be finite")
     return array
+
+
+def _first(bad: Array) -> list[int]:
+    return list(map(int, np.unravel_index(int(bad.argmax()), bad.shape)))
 
 
 def _all_within(array: Array, limit: float) -> bool:
@@ -79,9 +84,8 @@ def _all_within(array: Array, limit: float) -> bool:
     return -limit <= float(array.min()) <= float(array.max()) <= limit
 
 
-def table(values: Any, name: str, dtype: str = "float64") -> Array:
-    """A matrix with one row for each sample."""
-    array = numbers(values, name, dtype)
+def matrix(array: Array, name: str) -> Array:
+    """The array, if it has just a row for each sample."""
     if array.ndim != 2:
         raise ValueError(
             f"{name} must have two dimensions, one row for each sample, but its shape "
@@ -90,43 +94,49 @@ def table(values: Any, name: str, dtype: str = "float64") -> Array:
     return array
 
 
-def targets(values: Any, rows: int, outputs: int, name: str, dtype: str) -> Array:
+def targets(values: Any, shape: tuple[int, ...], name: str, dtype: str) -> Array:
     """Regression targets of exactly the outputs' shape, so that nothing broadcasts."""
-    y = _one_per_row(numbers(values, name, dtype), rows, name)
-    if y.ndim == 1 and outputs == 1:
-        y = y[:, None]
-    if y.shape != (rows, outputs):
+    y = one_per_row(numbers(values, name, dtype), shape[0], name)
+    if (*y.shape, 1) == shape:
+        y = y[..., None]
+    if y.shape != shape:
         raise ValueError(
             f"{name} has shape {y.shape}, but squared error needs one target for "
-            f"each output: shape {(rows, outputs)}"
+            f"each output: shape {shape}"
         )
-    return y.astype(dtype, copy=False)
+    return y
 
 
-def labels(values: Any, rows: int, outputs: int, name: str) -> Array:
-    """A vector of class numbers. Out of range, an index could wrap silently."""
-    y = _one_per_row(numbers(values, name), rows, name)
-    if y.size != rows:
+def labels(values: Any, shape: tuple[int, ...], name: str) -> Array:
+    """A class number for each row of logits of this shape. Arrays are not copied."""
+    y = one_per_row(numbers(values, name), shape[0], name)
+    wanted, classes = shape[:-1], max(shape[-1], 2)
+    if y.squeeze().shape != tuple(n for n in wanted if n != 1):
+        each = "row" if len(wanted) == 1 else "position"
         raise ValueError(
             f"{name} has shape {y.shape}, but cross-entropy needs one class number "
-            f"for each row; for one-hot rows, use {name}.argmax(axis=1)"
+            f"for each {each} of the logits {shape}: shape {wanted}. For one-hot "
+            f"rows, use {name}.argmax(axis=-1)"
         )
-    y, classes = y.ravel(), max(outputs, 2)
-    bad = (y < 0) | (y >= classes)
-    if y.dtype.kind == "f":
-        bad |= y != y.round()
-    if bad.any():
-        row = int(bad.argmax())
-        raise ValueError(
-            f"{name}[{row}] is the label {y[row]}, but with {classes} classes "
-            f"a label must be a whole number from 0 to {classes - 1}"
-        )
-    return y.astype("int64", copy=False)
+    y, rows = y.reshape(wanted), ENTRIES_AT_ONCE * len(y) // y.size + 1
+    for start in range(0, len(y), rows):
+        block = y[start : start + rows]
+        bad = (block < 0) | (block >= classes)  # an index could wrap silently
+        if y.dtype.kind == "f":
+            bad |= block != block.round()
+        if bad.any():
+            place = _first(bad)
+            place[0] += start
+            raise ValueError(
+                f"{name}{place} is the label {y[tuple(place)]}, but with {classes} "
+                f"classes a label must be a whole number from 0 to {classes - 1}"
+            )
+    return y
 
 
 def sample_weights(values: Any, rows: int, dtype: str) -> Array:
     """A weight for each row, scaled to a mean of 1."""
-    w = _one_per_row(numbers(values, "sample_weight"), rows, "sample_weight")
+    w = one_per_row(numbers(values, "sample_weight"), rows, "sample_weight")
     if w.ndim != 1 or w.min() < 0 or w.max() == 0:
         raise ValueError(
             "sample_weight must be a vector with no negative weight, not all zero"
@@ -135,7 +145,8 @@ def sample_weights(values: Any, rows: int, dtype: str) -> Array:
     return (w / w.mean()).astype(dtype)
 
 
-def _one_per_row(y: Array, rows: int, name: str) -> Array:
+def one_per_row(y: Array, rows: int, name: str) -> Array:
+    """y, if it is as long as X."""
     if len(y) != rows:
         raise ValueError(f"lengths differ: {rows} rows, but {name} has length {len(y)}")
     return y

@@ -14,6 +14,7 @@ from gradbook import (
     activations,
     adaptive,
     backprop,
+    base_model,
     losses,
     network,
     recurrent,
@@ -23,27 +24,40 @@ from gradbook import (
 from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array
 from gradbook.backends import rule
+from gradbook.base_model import BaseModel
+from gradbook.model import Model
 from gradbook.network import Network
-from gradbook.optimizers import rules
+from gradbook.optimizers import rules, transforms
 from gradbook.optimizers.rules import Optimizer
 from gradbook.optimizers.schedules import SCHEDULES, is_plain
 from gradbook.support import overrides
+from gradbook.training.batches import Batches
 
 # Copies, since a user may add to the tables.
 OUR_ACTIVATIONS = tuple(ACTIVATIONS.values())
 OUR_OPTIMIZERS = tuple(adaptive.OPTIMIZERS.values())
 
 overrides.remember(activations, adaptive, backprop, losses, network, rules)
-overrides.remember(recurrent, sparsity, wiring)
-overrides.remember(Network, *OUR_OPTIMIZERS, *SCHEDULES.values())
+overrides.remember(base_model, recurrent, sparsity, transforms, wiring)
+overrides.remember(Model, Network, *OUR_OPTIMIZERS, *SCHEDULES.values())
 
 
 def take_tuned_path(
-    net: Network, optimizer: Optimizer, tuned: bool | str | None, pays: bool
+    batches: Batches, optimizer: Optimizer, tuned: bool | str | None, pays: bool
 ) -> bool:
     """By default, only if it pays and is safe. If it is demanded, it must be safe."""
+    net = batches.net
+    plain_only = {
+        "a Model of layers": not isinstance(net, Network),
+        "a transform of the batches": batches.transform,
+        "an optimizer with transforms": optimizer.transforms,
+    }
     if tuned is None:
+        pays = pays and not any(plain_only.values())
         return pays and is_plain(optimizer.lr) and not users_code(net, optimizer)
+    for what, present in plain_only.items():
+        if tuned and present:
+            raise ValueError(f"no tuned path runs {what}. Leave tuned out.")
     if tuned and (found := users_code(net, optimizer)):
         known = ", ".join(kind.__name__ for kind in OUR_OPTIMIZERS)
         raise ValueError(
@@ -54,7 +68,7 @@ def take_tuned_path(
     return bool(tuned)
 
 
-def users_code(net: Network, optimizer: Optimizer) -> list[str]:
+def users_code(net: BaseModel, optimizer: Optimizer) -> list[str]:
     """The names of all that a step might run and is not ours, apart from the rate."""
     found = [
         f"{type(owner).__name__}.{name}"
@@ -63,19 +77,22 @@ def users_code(net: Network, optimizer: Optimizer) -> list[str]:
     ]
     if type(optimizer) not in OUR_OPTIMIZERS:
         found.append(type(optimizer).__name__)
-    for name in (net.activation, net.output):
+    for name in (getattr(net, "activation", None), net.output):
         if name and ACTIVATIONS[name] not in OUR_ACTIVATIONS:
             found.append(f"the activation {name!r}")
     return found + overrides.in_modules()
 
 
-def constants(net: Network, optimizer: Optimizer) -> list[str]:
+def constants(net: BaseModel, optimizer: Optimizer) -> list[str]:
     """The settings that a tuned path builds in."""
     settings = [getattr(optimizer, name) for name in optimizer.setting_names]
-    return list(map(str, [net.activation, net.output, net.weight_decay, *settings]))
+    own = [
+        getattr(net, name, None) for name in ("activation", "output", "weight_decay")
+    ]
+    return list(map(str, [*own, *settings, optimizer.transforms]))
 
 
-def coefficients_ahead(net: Network, optimizer: Optimizer) -> Callable[[int], Array]:
+def coefficients_ahead(net: BaseModel, optimizer: Optimizer) -> Callable[[int], Array]:
     """From a number of coming steps to their coefficients, for a tuned path.
 
     If the rate is a user's function, it must leave alone what that path has built in.

@@ -1,6 +1,6 @@
 """One epoch: its order, the plain way to run it, and the choice of a faster way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
@@ -13,8 +13,8 @@ from gradbook.backends.cpu.recording import Recording
 from gradbook.network import Network
 from gradbook.optimizers.rules import Optimizer
 from gradbook.optimizers.schedules import is_plain
-from gradbook.parameters import Parameters
 from gradbook.training import eligibility
+from gradbook.training.batches import Batches
 
 AfterSteps: TypeAlias = Callable[[int], object]
 Runner: TypeAlias = Callable[[Array, AfterSteps], Array]
@@ -31,23 +31,20 @@ def epoch_order(N: int, seed: int, epoch: int) -> Array:
 
 
 def run_epoch(
-    net: Network,
-    data: Sequence[Array],
+    batches: Batches,
     optimizer: Optimizer,
     batch_size: int,
     order: Array,
     after_steps: AfterSteps,
 ) -> Array:
     """Take one step for each batch of `order`, and return the mean loss."""
-    xp = array_module(net.theta.flat)
-    order, grad, total = xp.asarray(order), net.theta.empty_like(), xp.zeros(())
+    net, order = batches.net, batches.placed(order)
+    total = array_module(net.theta.flat).zeros(())
 
     def batch_gradient(rows: Array, point: Array) -> Array:
-        X, y, *sample_weight = (array[rows] for array in data)
-        theta = net.theta if point is net.theta.flat else Parameters(net.sizes, point)
-        loss = net.objective_at(theta, X, y, grad, *sample_weight)
+        loss, gradient = batches.objective_at(point, rows, optimizer.steps)
         total[...] += loss * len(rows)  # a short batch counts for less
-        return grad.flat
+        return gradient
 
     for start in range(0, len(order), batch_size):
         rows = order[start : start + batch_size]
@@ -57,35 +54,34 @@ def run_epoch(
 
 
 def choose_runner(
-    net: Network,
-    data: Sequence[Array],
-    optimizer: Optimizer,
-    batch_size: int,
-    tuned: bool | str | None,
+    batches: Batches, optimizer: Optimizer, batch_size: int, tuned: bool | str | None
 ) -> Runner:
     """`run_epoch`, or an equal that is faster."""
+    net, data = batches.net, batches.data
     if tuned not in (None, False, True, "numba"):
         raise ValueError(f"tuned must be True, False, None or 'numba', not {tuned!r}")
     if tuned == "numba" and net.device == "gpu":
         raise ValueError("tuned='numba' is for the CPU; on the GPU, use tuned=True")
-    if tuned == "numba" or (tuned and net.device == "gpu"):
-        net.require_chain(f"on the {net.device.upper()}, tuned={tuned!r}")
-    plain = partial(run_epoch, net, data, optimizer, batch_size)
+    if tuned and (tuned == "numba" or net.device == "gpu") and not net.is_chain:
+        raise ValueError(
+            f"on the {net.device.upper()}, tuned={tuned!r} needs a plain Network, not "
+            f"a {type(net).__name__}. Leave tuned out."
+        )
+    plain = partial(run_epoch, batches, optimizer, batch_size)
     # Judged by one epoch, so that a run rounds alike however it is split into calls.
     pays = len(data[0]) >= WORTH_RECORDING * batch_size
     if net.device == "gpu":
-        fusable = type(net).objective_at is Network.objective_at
-        pays = pays and fusable and batch_size * len(net.theta.flat) <= MOST_FUSED_WORK
-    if not eligibility.take_tuned_path(net, optimizer, tuned, pays):
+        pays &= net.is_chain and batch_size * len(net.theta.flat) <= MOST_FUSED_WORK
+    if not eligibility.take_tuned_path(batches, optimizer, tuned, pays):
         return plain
     table = eligibility.coefficients_ahead(net, optimizer)
-    if net.device == "gpu":
-        from gradbook.backends.gpu.fused import FusedStep, Model
+    if net.device == "gpu" and isinstance(net, Network):
+        from gradbook.backends.gpu.fused import Chain, FusedStep
         from gradbook.backends.gpu.graphs import CapturedEpoch
 
         activation, loss = ACTIVATIONS[net.activation], net.loss_function()
-        model = Model(net.theta, activation, loss, net.weight_decay)
-        return CapturedEpoch(FusedStep(model, data, optimizer, batch_size), table)
+        chain = Chain(net.theta, activation, loss, net.weight_decay)
+        return CapturedEpoch(FusedStep(chain, data, optimizer, batch_size), table)
     step = Recording(net.objective_at, net.theta, data, optimizer, batch_size)
     take_steps = compiled.compiler(step) if tuned == "numba" else replay.replayer(step)
     return partial(recorded_epoch, step, take_steps, table, plain)

@@ -13,12 +13,12 @@ import numpy as np
 from gradbook.adaptive import OPTIMIZERS
 from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import devices, ranks
-from gradbook.network import Network
+from gradbook.base_model import BLOCK_ROWS, BaseModel
 from gradbook.optimizers.rules import Optimizer
 from gradbook.support import inputs, overrides
-from gradbook.training import watching
+from gradbook.training import parallel, watching
+from gradbook.training.batches import Batches, BatchTransform
 from gradbook.training.epochs import Runner, choose_runner, epoch_order
-from gradbook.training.parallel import choose_shared_runner, describe_job, shard_weights
 from gradbook.training.progress import Progress
 from gradbook.training.watching import DivergenceError, ScheduleError
 
@@ -40,7 +40,7 @@ class History:
 
 @devices.explaining_full_memory()
 def train(
-    net: Network,
+    net: BaseModel,
     X: Array,
     y: Array,
     optimizer: Optimizer,
@@ -50,6 +50,7 @@ def train(
     seed: int = 0,
     shuffle: bool = True,
     sample_weight: Array | None = None,
+    transform: BatchTransform | None = None,
     validation: tuple[Array, Array] | None = None,
     progress: bool | None = None,
     tuned: bool | str | None = None,
@@ -66,15 +67,18 @@ def train(
         epochs: How many more times to go through the data.
         batch_size: Samples in each step. The last batch of an epoch may be short.
         seed: With the number of epochs completed, fixes the order of the samples.
+            With the number of steps, it fixes dropout's masks and `transform`'s rng.
         shuffle: If False, every epoch takes the rows in their own order.
         sample_weight: How much each row counts. Only the ratios matter.
+        transform: A function ``(X, y, rng)`` that returns the X and y to train on, for
+            augmentation. It gets a NumPy copy of each batch, and never `validation`.
         validation: Data ``(X, y)`` to measure after each epoch, never trained on.
         progress: Whether to show a bar. By default one appears after two seconds.
         tuned: False runs the formulas line by line. True gives the same result to
             rounding, faster: replayed calls on the CPU, and fused kernels in a CUDA
-            graph on the GPU. It refuses a network or an optimizer with code of your
-            own. The default is True if all of the code, the rate included, is the
-            library's, from 12 steps an epoch, unless a GPU's steps are large enough to
+            graph on the GPU. It is for a `Network` with no transform and no code of
+            your own. There, if the rate too is the library's, the default is True
+            from 12 steps an epoch, unless a GPU's steps are large enough to
             keep it busy. "numba" compiles the CPU's step, which takes a few seconds
             and pays on long runs of small batches.
         comm: An mpi4py communicator, whose ranks all make this call and share each
@@ -90,6 +94,8 @@ def train(
     """
     alone, raised_by_all = comm is None, (DivergenceError, ScheduleError)
     with nullcontext() if alone else ranks.working_together(comm, raised_by_all):
+        if not isinstance(net, BaseModel):
+            raise TypeError(f"expected a model, such as gb.Model(layers): {net!r}")
         if not isinstance(optimizer, Optimizer):
             raise TypeError(f"expected an optimizer such as SGD(0.1): {optimizer!r}")
         _require_own_gradient_is_used(net)
@@ -99,7 +105,7 @@ def train(
         inputs.numbers(net.theta.flat, "net.theta.flat")
         if sharded and alone:
             raise ValueError("sharded=True needs comm")
-        data = _checked_data(net, X, y, sample_weight, sharded)
+        data = _checked_data(net, X, y, sample_weight, transform, sharded)
         if validation is not None:
             if len(validation) != 2:
                 raise ValueError("validation must be a pair (X, y)")
@@ -111,29 +117,36 @@ def train(
         steps = math.ceil(N / batch_size)
         end = watching.early_end(optimizer, epochs, steps)
         if team is None:
-            run = choose_runner(net, data, optimizer, min(batch_size, N), tuned)
+            batches = Batches(net, data, seed, transform)
+            run = choose_runner(batches, optimizer, min(batch_size, N), tuned)
         else:
-            job = describe_job(net, data, optimizer, sharded) | {"the schedule": end}
+            data = parallel.with_stand_in(
+                data, "cpu" if transform else net.device, team
+            )
+            batches = parallel.SharedBatches(net, data, seed, transform, team=team)
+            job = parallel.describe_job(batches, optimizer) | {"the schedule": end}
             job |= {"epochs": epochs, "batch_size": batch_size, "seed": seed}
             job |= {"shuffle": shuffle, "sharded": sharded, "tuned": tuned}
             team.require_same(job | {"sample_weight": sample_weight is not None})
             inputs.whole_number(N, "the number of rows", 1)
             if sharded and sample_weight is not None:
-                data.append(shard_weights(sample_weight, net, team))
-            run = choose_shared_runner(net, data, optimizer, batch_size, team, tuned)
+                data.append(parallel.shard_weights(sample_weight, net, team))
+            run = parallel.choose_shared_runner(batches, optimizer, batch_size, tuned)
             progress = progress if comm.rank == 0 else False
         if end is not None:
             raise watching.run_out(end, optimizer.steps + epochs * steps, steps)
+        if net.uses_step and epochs and 1 in (batch_size, N % batch_size):
+            _rehearse_one_row(batches, N, batch_size)
         numbers = range(optimizer.epochs, optimizer.epochs + epochs)
         orders = (epoch_order(N, seed, e) if shuffle else np.arange(N) for e in numbers)
-        objectives = _objectives(net, optimizer, data, team)
+        objectives = _objectives(batches, optimizer, team)
         check = partial(watching.check_epoch, net, optimizer, steps, objectives)
         with Progress(epochs * steps, progress) as bar:
             return _run_epochs(net, optimizer, run, orders, check, validation, bar)
 
 
 def _run_epochs(
-    net: Network,
+    net: BaseModel,
     optimizer: Optimizer,
     run: Runner,
     orders: Iterator[Array],
@@ -152,12 +165,14 @@ def _run_epochs(
             optimizer.epochs += 1
         history.loss.append(loss)
         if validation is not None:
-            _validate(net, *validation, history)
+            objective, accuracy = net.measure(*validation)
+            history.validation_loss.append(objective)
+            history.validation_accuracy += [accuracy] * net.classifies
         bar.show({name: seen[-1] for name, seen in vars(history).items() if seen})
     return history
 
 
-def _require_own_gradient_is_used(net: Network) -> None:
+def _require_own_gradient_is_used(net: BaseModel) -> None:
     own = overrides.of(net)
     if "loss_and_gradient" in own and "objective_at" not in own:
         raise TypeError(
@@ -167,18 +182,39 @@ def _require_own_gradient_is_used(net: Network) -> None:
 
 
 def _checked_data(
-    net: Network, X: Array, y: Array, sample_weight: Array | None, sharded: bool
+    net: BaseModel,
+    X: Array,
+    y: Array,
+    sample_weight: Array | None,
+    transform: BatchTransform | None,
+    sharded: bool,
 ) -> list[Array]:
     if sharded and len(X) == len(y) == 0:
         return [np.empty(0), np.empty(0)]
-    data = list(net.checked_data(X, y))
+    if transform is None:
+        data = list(net.checked_data(X, y))
+    elif callable(transform):  # it may change their shapes
+        X, y = to_host(inputs.numbers(X, "X")), to_host(inputs.numbers(y, "y"))
+        data = [X, inputs.one_per_row(y, len(X), "y")]
+    else:
+        raise TypeError(f"transform must be a function (X, y, rng): {transform!r}")
     if sample_weight is not None and not sharded:
         weights = inputs.sample_weights(sample_weight, len(data[0]), net.dtype)
         data.append(devices.to_device(weights, net.device))
     return data
 
 
-def _prepare_state(net: Network, optimizer: Optimizer) -> None:
+def _rehearse_one_row(batches: Batches, N: int, batch_size: int) -> None:
+    """Batch normalization refuses a lone row. Say so now, and not an epoch later."""
+    X, y, *_ = batches.take(batches.placed(np.arange(1)), 0)
+    try:
+        batches.net.copy().loss_and_gradient(X, y)
+    except ValueError as error:
+        lone = f"{N} rows in batches of {batch_size} leave a batch of one"
+        raise ValueError(f"{lone}, and with that, {error}") from None
+
+
+def _prepare_state(net: BaseModel, optimizer: Optimizer) -> None:
     """Check what may have been assigned since the last call, and fit it to `net`."""
     theta, xp = net.theta.flat, array_module(net.theta.flat)
     inputs.whole_number(optimizer.steps, "optimizer.steps", 0)
@@ -189,20 +225,25 @@ def _prepare_state(net: Network, optimizer: Optimizer) -> None:
             inputs.choice(name, dict.fromkeys(optimizer.state_names), "a key of state")
             optimizer.state[name] = xp.ascontiguousarray(array, theta.dtype)
     optimizer.state_for(theta)
+    optimizer.weights = slice(len(net.theta.all_weights))
     if "is_bias" in optimizer.state:
-        optimizer.state["is_bias"][len(net.theta.all_weights) :] = 1
+        optimizer.state["is_bias"][optimizer.weights.stop :] = 1
     first = optimizer.first_theta
     if first is None or first.shape != theta.shape or optimizer.epochs == 0:
         optimizer.first_theta = np.array(to_host(theta))
 
 
 def _objectives(
-    net: Network, optimizer: Optimizer, data: list[Array], team: ranks.Team | None
+    batches: Batches, optimizer: Optimizer, team: ranks.Team | None
 ) -> watching.Objectives:
+    net, rows = batches.net, len(batches.data[0]) if team is None else team.rows
+
     def at(theta: Any) -> float:
-        rows, own = len(data[0]), net.theta.flat.copy()
+        own, sums = net.theta.flat.copy(), np.array([0.0, rows])
         net.theta.flat[...] = devices.to_device(theta, net.device)
-        sums = np.array([rows * net.objective(*data[:2]) if rows else 0.0, rows])
+        for start in range(0, rows, BLOCK_ROWS):
+            X, y, *_ = batches.take(np.arange(start, min(start + BLOCK_ROWS, rows)), 0)
+            sums[0] += len(X) * net.objective(X, y)
         net.theta.flat[...] = own
         if team is not None:  # every rank must reach the same verdict
             team.add_up(sums)
@@ -218,8 +259,8 @@ def _objectives(
 
 
 @contextmanager
-def _all_or_nothing(net: Network, optimizer: Optimizer) -> Iterator[None]:
-    theta = net.theta.flat.copy()
+def _all_or_nothing(net: BaseModel, optimizer: Optimizer) -> Iterator[None]:
+    theta, kept = net.theta.flat.copy(), {k: a.copy() for k, a in net.state.items()}
     state = {name: copy.copy(array) for name, array in optimizer.state.items()}
     attributes = dict(vars(net)), vars(optimizer) | {"state": state}
     chance = [
@@ -237,15 +278,10 @@ def _all_or_nothing(net: Network, optimizer: Optimizer) -> Iterator[None]:
         for generator, place in chance:
             generator.state = place
         net.theta.flat[...] = theta
+        for name, array in kept.items():
+            net.state[name][...] = array
         error.add_note(
             "The network and the optimizer are as they were after "
             f"{optimizer.epochs} complete epochs."
         )
         raise
-
-
-def _validate(net: Network, X: Array, y: Array, history: History) -> None:
-    z = net.last_sums(X)
-    history.validation_loss.append(net.objective_of(z, y))
-    if net.classifies:
-        history.validation_accuracy.append(float((net.predictions_of(z) == y).mean()))

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -13,60 +14,82 @@ from gradbook.backends.cpu.recording import Recording
 from gradbook.backends.cpu.replay import replayer
 from gradbook.backends.ranks import Team
 from gradbook.backends.tape import Call
-from gradbook.network import Network
+from gradbook.base_model import BaseModel
+from gradbook.layers.step import Step
 from gradbook.optimizers.rules import Optimizer
 from gradbook.optimizers.schedules import is_plain
-from gradbook.parameters import Parameters
+from gradbook.parameters import NamedParameters
 from gradbook.support import inputs
 from gradbook.training import eligibility
-from gradbook.training.epochs import WORTH_RECORDING, AfterSteps, Runner, recorded_epoch
+from gradbook.training.batches import Batches
+from gradbook.training.epochs import (
+    WORTH_RECORDING,
+    AfterSteps,
+    Runner,
+    recorded_epoch,
+    run_epoch,
+)
 
 CHECKSUM_BYTES = 2**22  # at a time, so that the data is never copied whole
 
 
-def run_shared_epoch(
-    net: Network,
-    data: Sequence[Array],
-    optimizer: Optimizer,
-    batch_size: int,
-    team: Team,
-    order: Array,
-    after_steps: AfterSteps,
-) -> Array:
-    """Take the steps that one process would, and return the mean loss."""
-    xp = array_module(net.theta.flat)
-    message = xp.empty(len(net.theta.flat) + 1, net.dtype)  # the gradient, and the loss
-    grad, total = Parameters(net.sizes, message[:-1]), xp.zeros(())
+@dataclass
+class SharedBatches(Batches):
+    """Each rank works on its part of a batch, and all get the whole batch's result."""
 
-    def batch_gradient(batch: Array, point: Array) -> Array:
-        rows = xp.asarray(team.share(batch))
-        if len(rows):
-            X, y, *sample_weight = (array[rows] for array in data)
-            theta = Parameters(net.sizes, point)
-            message[-1] = net.objective_at(theta, X, y, grad, *sample_weight)
-            message[...] *= len(rows) / len(batch)
+    team: Team = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        theta = self.net.theta
+        self.message = array_module(theta.flat).empty(
+            len(theta.flat) + 1, self.net.dtype
+        )
+        self.grad = theta.like(self.message[:-1])  # the loss comes after it
+
+    def objective_at(self, point: Array, rows: Array, t: int) -> tuple[Array, Array]:
+        """The objective of step t on the whole batch, and its gradient."""
+        team, message, places = self.team, self.message, self.team.share(rows)
+        if len(places):
+            step = Step(self.seed, t, len(rows), places, self._added_up)
+            message[-1] = self.evaluate(point, self._part(rows, places, t), step)
+            message *= len(places) / len(rows)
         else:
+            self._stand_by(point, rows, t)
             message[...] = 0
         team.add_up(message)
-        total[...] += message[-1] * len(batch)
-        return grad.flat
+        return message[-1], self.grad.flat
 
-    for start in range(0, len(order), batch_size):
-        batch = order[start : start + batch_size]
-        optimizer.step(net.theta.flat, partial(batch_gradient, batch))
-        after_steps(1)
-    return total / len(order)
+    def placed(self, order: Array) -> Array:
+        return order
+
+    def _part(self, rows: Array, places: Array, t: int) -> list[Array]:
+        if self.transform and not self.team.sharded:  # just as one process would do it
+            return [array[places] for array in self.take(rows, t)]
+        own = super().placed(rows[places] - self.team.first)
+        return self.take(own, t, self.team.first)
+
+    def _added_up(self, array: Array) -> Array:
+        total = array.copy()
+        self.team.add_up(total)
+        return total
+
+    def _stand_by(self, point: Array, rows: Array, t: int) -> None:
+        """Layers may add up over all ranks. So run them on any row, and give zeros."""
+        if self.net.uses_step:
+            first, xp = np.zeros(1, int), array_module(point)
+            step = Step(self.seed, t, len(rows), first)
+            step.add_up = lambda array: self._added_up(xp.zeros_like(array))
+            self.evaluate(point, self.take(super().placed(first), t), step)
 
 
 def choose_shared_runner(
-    net: Network,
-    data: Sequence[Array],
+    batches: SharedBatches,
     optimizer: Optimizer,
     batch_size: int,
-    team: Team,
     tuned: bool | str | None,
 ) -> Runner:
-    """`run_shared_epoch` or an equal that is faster, and then a look for drift."""
+    """`run_epoch` or an equal that is faster, and then a look for drift."""
+    net, team = batches.net, batches.team
     steady = not team.sharded and team.comm.size <= batch_size <= team.all_rows
     possible = steady and net.device == "cpu"
     if tuned not in (None, False) and not (tuned is True and possible):
@@ -75,16 +98,16 @@ def choose_shared_runner(
             "needs the CPU, data that is not sharded, and a batch_size between the "
             "numbers of ranks and of rows"
         )
-    run: Runner = partial(run_shared_epoch, net, data, optimizer, batch_size, team)
+    run: Runner = partial(run_epoch, batches, optimizer, batch_size)
     pays = team.all_rows >= WORTH_RECORDING * batch_size
-    if eligibility.take_tuned_path(net, optimizer, tuned, possible and pays):
-        run = _recorded(net, data, optimizer, batch_size, team, run)
+    if eligibility.take_tuned_path(batches, optimizer, tuned, possible and pays):
+        run = _recorded(net, batches.data, optimizer, batch_size, team, run)
 
     def run_and_compare(order: Array, after_steps: AfterSteps) -> Array:
         loss = run(order, after_steps)
         team.require_same(
             {
-                "the weights after an epoch": _checksum([net.theta.flat]),
+                "the weights after an epoch": _checksum(_contents(net)),
                 "the settings after an epoch": eligibility.constants(net, optimizer),
             }
         )
@@ -94,7 +117,7 @@ def choose_shared_runner(
 
 
 def _recorded(
-    net: Network,
+    net: BaseModel,
     data: Sequence[Array],
     optimizer: Optimizer,
     batch_size: int,
@@ -125,7 +148,7 @@ def _recorded(
     return run
 
 
-def shard_weights(values: Array, net: Network, team: Team) -> Array:
+def shard_weights(values: Array, net: BaseModel, team: Team) -> Array:
     """A shard's sample weights, scaled as they would be in the whole of the data."""
     if np.shape(values) != (team.rows,):
         raise ValueError(
@@ -133,13 +156,22 @@ def shard_weights(values: Array, net: Network, team: Team) -> Array:
             f"{team.rows} rows"
         )
     whole = inputs.sample_weights(team.joined(values), team.all_rows, net.dtype)
-    return devices.to_device(whole[team.first :][: team.rows].copy(), net.device)
+    own = whole[team.first :][: team.rows] if team.rows else whole[:1]  # the stand-in's
+    return devices.to_device(own.copy(), net.device)
 
 
-def describe_job(
-    net: Network, data: Sequence[Array], optimizer: Optimizer, sharded: bool
-) -> dict[str, object]:
+def with_stand_in(data: list[Array], device: str, team: Team) -> list[Array]:
+    """The data or, for an empty shard, one row of zeros in the others' shape."""
+    forms = team.comm.allgather([(a.shape[1:], a.dtype) for a in data if team.rows])
+    if team.rows or not any(forms):
+        return data
+    xp = devices.module_for(device)
+    return [xp.zeros((1, *shape), dtype) for shape, dtype in next(filter(None, forms))]
+
+
+def describe_job(batches: SharedBatches, optimizer: Optimizer) -> dict[str, object]:
     """What every rank must agree on, with checksums standing for the arrays."""
+    net, data = batches.net, batches.data
     settings = [_summary(getattr(optimizer, name)) for name in optimizer.setting_names]
     # To ask a user's function for a rate would be a call that one process never makes.
     rate = str(optimizer.lr) if is_plain(optimizer.lr) else "a function"
@@ -147,21 +179,32 @@ def describe_job(
     return {
         "the network": (
             type(net).__name__,
-            net.settings(),
+            (str(net), str(net.settings()), _checksum(_contents(net))),
             {name: _summary(x) for name, x in public.items() if name != "device"},
         ),
         "the device": net.device,
-        "the optimizer": (type(optimizer).__name__, settings, rate),
+        "the optimizer": (
+            type(optimizer).__name__,
+            settings,
+            rate,
+            str(optimizer.transforms),
+        ),
         "the optimizer's state": _checksum(optimizer.state_for(net.theta.flat)),
         "the steps taken": (optimizer.steps, optimizer.epochs),
         "the code": eligibility.users_code(net, optimizer),
-        "the data": sharded or _checksum(data),
+        "the data": batches.team.sharded or _checksum(data),
+        "the shape of a row": [array.shape[1:] for array in data[:2]],
+        "transform": batches.transform is not None,
     }
+
+
+def _contents(net: BaseModel) -> list[Array]:
+    return [net.theta.flat, *(array.ravel() for array in net.state.values())]
 
 
 def _summary(x: Any) -> object:
     """A value that ranks can compare. Of an object that has none, its type."""
-    x = x.flat if isinstance(x, Parameters) else x
+    x = x.flat if isinstance(x, NamedParameters) else x
     if hasattr(x, "dtype") and hasattr(x, "ndim") and x.ndim:
         return _checksum([x])
     return str(x) if np.isscalar(x) else type(x).__name__

@@ -1,71 +1,74 @@
-"""Save and load networks as safetensors files, which hold numbers and never code."""
+"""Save and load models as safetensors files, which hold numbers and never code."""
 
 import json
 import os
 from pathlib import Path
 from typing import Any
 
-from gradbook.adaptive import OPTIMIZERS
 from gradbook.arrays import Array, to_host
 from gradbook.backends.devices import chosen, to_device
-from gradbook.network import Network
+from gradbook.base_model import LIMIT, BaseModel
 from gradbook.optimizers.rules import Optimizer
-from gradbook.optimizers.schedules import SCHEDULES, Rate
-from gradbook.parameters import parameter_count
-from gradbook.support import inputs, overrides
+from gradbook.optimizers.schedules import Rate
+from gradbook.support import inputs
 from gradbook.support.files import write_atomically
+from gradbook.training import designs
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FIRST_THETA = "optimizer.first_theta"
 
 
 def save(
-    path: str | os.PathLike[str], net: Network, optimizer: Optimizer | None = None
+    path: str | os.PathLike[str], net: BaseModel, optimizer: Optimizer | None = None
 ) -> None:
-    """Write the network, and the optimizer if training is to continue.
+    """Write the model, and the optimizer if training is to continue.
 
-    An existing file is replaced only once the new one is complete. The library's
-    schedules are stored. A function of your own is not: give it to `load` again.
-    A subclass is refused, since a file holds no code and it would come back changed.
+    An existing file is replaced only once the new one is complete. A file holds no
+    code, so a layer or a rate of your own must be given to `load` again. A subclass of
+    a model is refused, since nothing says which of its attributes matter.
     """
     from safetensors.numpy import save as serialize
 
-    net.require_chain("save", any_objective=True)
-    if type(net) is not Network or overrides.on_instance(net):
-        raise ValueError(
-            f"this {type(net).__name__} has code of your own, which a file cannot "
-            "hold. To save its weights alone, make plain = Network(**net.settings()), "
-            "set plain.theta.flat = net.theta.flat, and save that."
-        )
     path = Path(path)
     if not path.parent.is_dir():
         raise FileNotFoundError(f"cannot save {path}: no folder {path.parent}")
-    tensors, size = net.theta.named(), len(net.theta.flat)
-    header: dict[str, Any] = {"version": FORMAT_VERSION, "network": net.settings()}
+    header = {"version": FORMAT_VERSION, "model": designs.of_model(net)}
+    tensors = {**net.theta, **net.state}
     if optimizer is not None:
-        header["optimizer"] = _describe(optimizer)
+        header["optimizer"] = designs.of_optimizer(optimizer)
         tensors |= {f"optimizer.{name}": a for name, a in optimizer.state.items()}
-        if (first := optimizer.first_theta) is not None and len(first) == size:
+        first = optimizer.first_theta
+        if first is not None and first.shape == net.theta.flat.shape:
             tensors[FIRST_THETA] = first.astype(net.dtype, copy=False)
     tensors = {name: to_host(tensor) for name, tensor in tensors.items()}
     text = json.dumps(header)
-    _restore(json.loads(text), tensors, None, "cpu")  # never write what would not load
+    # Never write what would not load.
+    blank = net.copy("cpu") if designs.own_code(header["model"]) else None
+    _restore(json.loads(text), tensors, None, "cpu", blank)
     write_atomically(path, serialize(tensors, metadata={"gradbook": text}))
 
 
 def load(
-    path: str | os.PathLike[str], *, lr: Rate | None = None, device: str = "cpu"
-) -> tuple[Network, Optimizer | None]:
+    path: str | os.PathLike[str],
+    *,
+    lr: Rate | None = None,
+    device: str = "cpu",
+    into: BaseModel | None = None,
+) -> tuple[Any, Optimizer | None]:
     """Read what `save` wrote. The optimizer is None if none was saved.
 
     Args:
         lr: A rate in place of the saved one. To continue training that had a
             function of your own for its rate, pass that function.
         device: Where to put them, whichever device they were saved from.
+        into: A model of the saved design, to fill and return, on its own device. It is
+            needed if there was a layer or a function of your own.
     """
     from safetensors import SafetensorError, safe_open
 
     device = chosen(device)
+    if not isinstance(into, BaseModel | None):
+        raise TypeError(f"into must be a model, such as gb.Model(layers): {into!r}")
     if not Path(path).is_file():
         raise FileNotFoundError(f"cannot load {path}: there is no such file")
     try:
@@ -73,15 +76,10 @@ def load(
             metadata = file.metadata() or {}
             if "gradbook" not in metadata:
                 raise ValueError("it is a safetensors file, but not from gradbook.save")
-            header = json.loads(metadata["gradbook"])
-            if header["version"] != FORMAT_VERSION:
-                raise ValueError(
-                    f"it has format version {header['version']}, and this gradbook "
-                    f"reads version {FORMAT_VERSION}; upgrade gradbook"
-                )
-            names = file.keys()
-            return _restore(header, {k: file.get_tensor(k) for k in names}, lr, device)
-    except (SafetensorError, KeyError, TypeError, RecursionError) as error:
+            header, names = _current(json.loads(metadata["gradbook"])), file.keys()
+            tensors = {name: file.get_tensor(name) for name in names}
+            return _restore(header, tensors, lr, device, into)
+    except (SafetensorError, *designs.DAMAGE) as error:
         raise ValueError(
             f"cannot load {path}: it is damaged, or not a saved network ({error!r})"
         ) from error
@@ -89,95 +87,63 @@ def load(
         raise ValueError(f"cannot load {path}: {error}") from error
 
 
-def _describe(optimizer: Optimizer) -> dict[str, Any]:
-    kind = type(optimizer).__name__
-    if OPTIMIZERS.get(kind) is not type(optimizer):
-        raise ValueError(f"only {', '.join(OPTIMIZERS)} can be saved, not {kind}")
-    if own := overrides.on_instance(optimizer):
-        raise ValueError(f"a file cannot hold this optimizer's own {min(own)}")
-    return {
-        "kind": kind,
-        "lr": None if callable(optimizer.lr) else float(optimizer.lr),
-        "schedule": _describe_rate(optimizer.lr) if callable(optimizer.lr) else None,
-        "settings": {k: float(getattr(optimizer, k)) for k in optimizer.setting_names},
-        "steps": optimizer.steps,
-        "epochs": optimizer.epochs,
-    }
-
-
-def _describe_rate(lr: Any) -> Any:
-    """A number, a schedule's arguments, or None for any other function."""
-    if SCHEDULES.get(type(lr).__name__) is not type(lr):
-        return None if callable(lr) else lr
-    arguments = {name: _describe_rate(value) for name, value in vars(lr).items()}
-    if None in arguments.values():
-        return None
-    return {"kind": type(lr).__name__, "arguments": arguments}
-
-
-def _restore_rate(saved: dict[str, Any]) -> Rate:
-    lr, schedule = saved["lr"], saved.get("schedule")  # older files have no such key
-    if schedule is None:
-        return _missing_schedule if lr is None else lr
-    try:
-        return _restore_schedule(schedule)
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
+def _current(header: dict[str, Any]) -> dict[str, Any]:
+    """The header as this version writes it. Format 1 held a plain Network."""
+    if header["version"] == 1:
+        header["model"] = {"kind": "Network", "arguments": header["network"]}
+        if (old := header.get("optimizer")) is not None:
+            lr = old.get("schedule") or old["lr"]
+            old["lr"] = {"own": "a function"} if lr is None else lr
+            old["transforms"] = []
+    elif header["version"] != FORMAT_VERSION:
         raise ValueError(
-            f"its schedule is damaged, or from a newer gradbook ({error!r}); "
-            "to load the rest, give a rate, as in gradbook.load(path, lr=schedule)"
-        ) from error
-
-
-def _restore_schedule(saved: dict[str, Any]) -> Rate:
-    kind = inputs.choice(saved["kind"], SCHEDULES, "kind")
-    arguments = {
-        name: _restore_schedule(value) if isinstance(value, dict) else value
-        for name, value in {**saved["arguments"]}.items()
-    }
-    return kind(**arguments)
+            f"it has format version {header['version']}, and this gradbook "
+            f"reads up to version {FORMAT_VERSION}; upgrade gradbook"
+        )
+    return header
 
 
 def _restore(
-    header: dict[str, Any], tensors: dict[str, Array], lr: Rate | None, device: str
-) -> tuple[Network, Optimizer | None]:
-    # Count first, so that a small damaged file cannot claim a huge network.
-    stored = sum(tensor.size for tensor in tensors.values())
-    if parameter_count(header["network"]["sizes"]) > stored:
-        raise ValueError("it holds fewer numbers than its layers need")
-    net = Network(**header["network"], init="zeros", device=device)
-    for name, view in net.theta.named().items():
-        view[...] = to_device(_tensor(tensors, name, like=view), device)
-    if "optimizer" not in header:
-        return net, None
-
-    saved = header["optimizer"]
-    if lr is None:
-        lr = _restore_rate(saved)
-    kind = inputs.choice(saved["kind"], OPTIMIZERS, "the optimizer")
-    optimizer = kind(lr, **saved["settings"])
-    optimizer.steps = inputs.whole_number(saved["steps"], "steps", 0)
-    optimizer.epochs = inputs.whole_number(saved["epochs"], "epochs", 0)
-    if optimizer.steps:
-        for name in optimizer.state_names:
-            state = _tensor(tensors, f"optimizer.{name}", like=net.theta.flat)
-            optimizer.state[name] = to_device(state.copy(), device)
-    if FIRST_THETA in tensors:  # older files have none
-        optimizer.first_theta = _tensor(tensors, FIRST_THETA, like=net.theta.flat)
+    header: dict[str, Any],
+    tensors: dict[str, Array],
+    lr: Rate | None,
+    device: str,
+    net: BaseModel | None,
+) -> tuple[BaseModel, Optimizer | None]:
+    """All is checked before anything is written into `net`."""
+    own = {k: a for k, a in tensors.items() if not k.startswith("optimizer.")}
+    if net is None:
+        stored = sum(tensor.size for tensor in own.values())
+        limit = LIMIT.set((stored, "the file holds fewer, only"))
+        try:
+            net = designs.model(header["model"], device)
+        finally:
+            LIMIT.reset(limit)
+    views, optimizer = {**net.theta, **net.state}, None
+    if odd := sorted(own.keys() ^ views.keys()):
+        raise ValueError(f"only one of the file and the model has {odd[0]}")
+    own = {name: _tensor(own, name, like=view) for name, view in views.items()}
+    if "optimizer" in header:
+        optimizer, flat = designs.optimizer(header["optimizer"], lr), net.theta.flat
+        for name in optimizer.state_names if optimizer.steps else ():
+            state = _tensor(tensors, f"optimizer.{name}", like=flat)
+            optimizer.state[name] = to_device(state.copy(), net.device)
+        if FIRST_THETA in tensors:  # older files have none
+            optimizer.first_theta = _tensor(tensors, FIRST_THETA, like=flat)
+    if "passes" in header["model"]:
+        vars(net)["passes"] = inputs.whole_number(
+            header["model"]["passes"], "passes", 0
+        )
+    for name, view in views.items():
+        view[...] = to_device(own[name], net.device)
     return net, optimizer
 
 
 def _tensor(tensors: dict[str, Array], name: str, like: Array) -> Array:
-    tensor = inputs.numbers(tensors[name], name)
+    inputs.numbers(tensor := tensors[name], name)
     if (tensor.shape, tensor.dtype) != (like.shape, like.dtype):
         raise ValueError(
             f"{name} is {tensor.dtype} of shape {tensor.shape}, but the network "
             f"needs {like.dtype} of shape {like.shape}"
         )
     return tensor
-
-
-def _missing_schedule(step: int) -> float:
-    raise ValueError(
-        "this optimizer's rate was a function, which a file cannot hold; "
-        "pass it again, as in gradbook.load(path, lr=schedule)"
-    )

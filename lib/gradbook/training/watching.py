@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gradbook.arrays import array_module
-from gradbook.network import Network
+from gradbook.base_model import BaseModel
 from gradbook.optimizers.rules import Optimizer
 from gradbook.optimizers.schedules import NIL, is_plain, stays_zero
 from gradbook.support import overrides
@@ -31,7 +31,7 @@ class Objectives(NamedTuple):
 
 
 def check_epoch(
-    net: Network,
+    net: BaseModel,
     optimizer: Optimizer,
     steps: int,
     objectives: Objectives,
@@ -89,17 +89,17 @@ def _too_early(last: int, steps: int) -> int:
     return max(last - steps, last // 2)
 
 
-def _largest(net: Network, optimizer: Optimizer) -> float:
-    """The size of the largest parameter, or NaN if the optimizer's state overflowed."""
+def _largest(net: BaseModel, optimizer: Optimizer) -> float:
+    """The size of the largest parameter, or NaN if any state overflowed."""
     theta, xp = net.theta.flat, array_module(net.theta.flat)
     largest = xp.maximum(theta.max(), -theta.min())
-    for array in optimizer.state_for(theta):
+    for array in (*optimizer.state_for(theta), *net.state.values()):
         largest = xp.where(xp.isfinite(array).all(), largest, math.nan)
     return float(largest)  # one wait for a GPU
 
 
-def _overflow(net: Network, loss: float) -> str:
-    theta = net.theta.flat
-    if math.isfinite(loss) and array_module(theta).isfinite(theta).all():
+def _overflow(net: BaseModel, loss: float) -> str:
+    isfinite, arrays = array_module(net.theta.flat).isfinite, net.arrays().values()
+    if math.isfinite(loss) and all(isfinite(array).all() for array in arrays):
         return f"the optimizer's state overflowed {net.dtype}"
     return "the numbers overflowed"

@@ -7,6 +7,7 @@ import pytest
 
 import gradbook as gb
 from gradbook.lab import assert_agreement
+from gradbook.training.batches import Batches
 from gradbook.training.epochs import choose_runner
 from problems import blobs
 
@@ -17,7 +18,7 @@ def epoch_of(net, steps, batch, tuned, optimizer=None):
     rows, optimizer = steps * int(batch), optimizer or gb.Adam(gb.Cosine(0.01, 50))
     X = np.random.default_rng(0).random((rows, net.sizes[0]), "float32")
     data = net.checked_data(X, np.arange(rows) % net.sizes[-1])
-    run = choose_runner(net, data, optimizer, batch, tuned)
+    run = choose_runner(Batches(net, data), optimizer, batch, tuned)
     return run, lambda: run(np.arange(rows), lambda steps: None)
 
 
@@ -51,7 +52,7 @@ def test_the_default_is_tuned_where_that_pays(
 
 
 def test_the_kernels_refuse_an_objective_that_they_would_ignore():
-    with pytest.raises(ValueError, match="ignore this one's own objective_at"):
+    with pytest.raises(ValueError, match=r"your own: OwnObjective\.objective_at"):
         epoch_of(OwnObjective([4, 3], device="gpu"), 12, 2, True)
 
 

@@ -32,8 +32,8 @@ class Recording:
         self.batch = [np.zeros((batch_size, *a.shape[1:]), a.dtype) for a in data]
 
         tape = Tape()
-        point = Parameters(theta.sizes, tape.watch(self.point))
-        grad = Parameters(theta.sizes, tape.watch(self.grad))
+        point = theta.like(tape.watch(self.point))
+        grad = theta.like(tape.watch(self.grad))
         X, y, *more = map(tape.watch, self.batch)
         with np.errstate(all="ignore"):
             self.loss = objective(point, X, y, grad, *more).view(np.ndarray)

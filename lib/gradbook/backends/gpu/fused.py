@@ -21,7 +21,7 @@ NULL = 0
 OFFSET = object()  # stands for the step's number within its graph
 
 
-class Model(NamedTuple):
+class Chain(NamedTuple):
     """What the kernels must know of a network."""
 
     theta: Parameters
@@ -67,7 +67,7 @@ class FusedStep:
     """
 
     def __init__(
-        self, model: Model, data: Sequence[Array], optimizer: Optimizer, batch_size: int
+        self, model: Chain, data: Sequence[Array], optimizer: Optimizer, batch_size: int
     ) -> None:
         self.model, self.optimizer = model, optimizer
         self.batch_size = int(batch_size)  # a NumPy int32 would not arrive as an Index

@@ -1,18 +1,14 @@
 """What the published set-ups need, and the rest of the library has no use for."""
 
-from typing import Any
-
-import numpy as np
 from scipy.optimize import minimize
 
-from gradbook import backprop
-from gradbook.activations import ACTIVATIONS, Activation, sigmoid, softplus
+from gradbook.activations import sigmoid, softplus
 from gradbook.arrays import Array
 from gradbook.datasets import Images
-from gradbook.losses import Loss, softmax_cross_entropy, weighted
+from gradbook.losses import Loss, softmax_cross_entropy
+from gradbook.model import Model
 from gradbook.network import Network
 from gradbook.optimizers.rules import SGD
-from gradbook.parameters import Parameters
 
 
 def hold_out(data: Images, share: float = 1 / 6) -> Images:
@@ -59,43 +55,14 @@ def plain_lbfgs(net: Network, X: Array, y: Array, moving: slice) -> None:
     ).x
 
 
-def with_dropout(plain: Activation, drop: float, rng: Any) -> Activation:
-    """An activation whose units are each switched off with probability `drop`."""
-    masks = []
-
-    def f(z: Array) -> Array:
-        masks.append((rng.random(z.shape, z.dtype) >= drop) / z.dtype.type(1 - drop))
-        return masks[-1] * plain.f(z)
-
-    def f_prime(z: Array) -> Array:
-        return masks.pop() * plain.f_prime(z)  # the last layer in is the first out
-
-    return Activation(f, f_prime)
-
-
 def shared_sigmoids(z: Array, y: Array) -> tuple[Array, Array]:
     """Cross-entropy for p = σ(z) / Σ σ(z), which is the softmax of log σ(z)."""
     J, delta = softmax_cross_entropy(-softplus(-z), y)
     return J, delta * sigmoid(-z)
 
 
-class DropoutNetwork(Network):
-    """Trains with dropout and `shared_sigmoids`, on the CPU."""
+class SharedSigmoids(Model):
+    """A model that is trained under `shared_sigmoids`."""
 
-    def __init__(self, sizes: list[int], drop: float, seed: int, **rest: Any) -> None:
-        super().__init__(sizes, seed=seed, **rest)
-        self.drop, self.rng = drop, np.random.default_rng([seed, 1])
-
-    def objective_at(
-        self,
-        theta: Parameters,
-        X: Array,
-        y: Array,
-        grad: Parameters,
-        sample_weight: Array | None = None,
-    ) -> Array:
-        thinned = with_dropout(ACTIVATIONS[self.activation], self.drop, self.rng)
-        loss: Loss = shared_sigmoids
-        if sample_weight is not None:
-            loss = weighted(loss, sample_weight)
-        return backprop.objective(theta, X, y, thinned, loss, self.weight_decay, grad)
+    def loss_function(self) -> Loss:
+        return shared_sigmoids

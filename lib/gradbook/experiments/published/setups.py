@@ -1,15 +1,18 @@
 """One function for each published experiment. It trains from a seed, and marks."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import gradbook as gb
+from gradbook import layers as nn
 from gradbook.arrays import Array
+from gradbook.base_model import BaseModel
 from gradbook.datasets import Images
 from gradbook.experiments.published.pieces import (
-    DropoutNetwork,
+    SharedSigmoids,
     WeightsOnlySGD,
     hold_out,
     plain_lbfgs,
@@ -24,7 +27,7 @@ class Run(NamedTuple):
     curve: Sequence[float] = ()
 
 
-def marks_of(net: gb.Network, data: Images) -> Array:
+def marks_of(net: BaseModel, data: Images) -> Array:
     """True for each test sample that the network gets right."""
     return net.predict(data.X_test) == data.y_test
 
@@ -127,7 +130,10 @@ def fashion_readme(data: Images, seed: int) -> Run:
     rows = np.random.default_rng([seed, 2]).permutation(N)[: N * 4 // 5]
     X, y = data.X_train[rows], data.y_train[rows]
     sizes = [784, 256, 128, 100, 10]
-    net = DropoutNetwork(sizes, 0.4, seed, activation="tanh", init="he")
+    *hidden, last = (nn.Linear(n_in, n_out) for n_in, n_out in pairwise(sizes))
+    thinned = (nn.Sequential(layer, nn.Tanh(), nn.Dropout(0.4)) for layer in hidden)
+    net = SharedSigmoids([*thinned, last])
+    net.theta.flat = gb.Network(sizes, init="he", seed=seed).theta.flat
     optimizer = gb.Nesterov(lambda t: 0.01 / (1 + 2e-6 * t), momentum=0.975)
     plan: Any = {"epochs": 100, "batch_size": 100, "seed": seed}
     watched = data.X_test, data.y_test

@@ -1,0 +1,143 @@
+"""A model made of layers."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from gradbook.arrays import Array
+from gradbook.backends import devices
+from gradbook.base_model import BaseModel, within_limit
+from gradbook.layers.layer import Buffer, Layer, Parameter, Slot
+from gradbook.layers.sequential import Sequential
+from gradbook.layers.step import Step
+from gradbook.losses import Loss, cross_entropy_by_position, squared_error_by_sample
+from gradbook.parameters import NamedParameters, Shape, Views
+from gradbook.support import inputs
+
+
+class Model(BaseModel):
+    """Layers in a row, and a loss.
+
+    Under cross-entropy, the last axis of the output holds the classes' logits. Any axes
+    before it are positions, each with a label, and the loss is their mean.
+
+    Args:
+        layers: A list of layers from `gradbook.layers`, or of your own. Only their
+            design is used, so one list can serve many models.
+        loss: "cross_entropy", for class labels, or "squared_error".
+        weight_decay: The strength λ of the penalty on the weights, which are the
+            parameters of two or more dimensions.
+        dtype: "float32" or "float64".
+        device: "cpu", "gpu" or "auto", as for `Network`.
+        seed: Fixes the starting parameters and, outside `train`, dropout's masks.
+
+    Attributes:
+        layers: The layers, as a `Sequential`.
+    """
+
+    theta: NamedParameters
+    uses_step = True
+
+    def __init__(
+        self,
+        layers: Iterable[Layer] | Layer,
+        loss: str = "cross_entropy",
+        *,
+        weight_decay: float = 0.0,
+        dtype: Any = "float32",
+        device: str = "cpu",
+        seed: int = 0,
+    ) -> None:
+        super().__init__(loss, weight_decay, dtype, device)
+        is_one = isinstance(layers, Layer) and type(layers) is not Sequential
+        self.layers = Sequential(*([layers] if is_one else layers))  # type: ignore[misc]
+        self.seed, self.passes = inputs.whole_number(seed, "seed", 0), 0
+        self._names: dict[Slot, str] = {}  # one that is shared goes by its first name
+        for name, slot in self.layers.slots().items():
+            self._names.setdefault(slot, name)
+        self._rehearsals: dict[Shape, tuple[Shape, int]] = {}
+        self._start(np.random.default_rng(seed))
+
+    def _start(self, rng: "np.random.Generator") -> None:
+        slots = self._names.items()
+        within_limit(sum(math.prod(slot.shape) for slot, _ in slots))
+        shapes = {k: slot.shape for slot, k in slots if isinstance(slot, Parameter)}
+        if not shapes:
+            raise ValueError("these layers have no parameter, so nothing could learn")
+        flat, state = self._zeros(sum(map(math.prod, shapes.values()))), {}
+        weights = {name for name, shape in shapes.items() if len(shape) > 1}
+        self.theta = NamedParameters(shapes, weights, flat)
+        for slot, name in slots:
+            values = slot.first_values(rng)
+            if isinstance(slot, Buffer):
+                kind = self.dtype if values.dtype.kind == "f" else values.dtype
+                state[name] = devices.to_device(np.array(values, kind), self.device)
+            else:
+                self.theta[name] = values
+        self.state = Views(state)
+
+    def forward(
+        self, theta: NamedParameters, X: Array, training: bool
+    ) -> tuple[Array, Any]:
+        step = self._step if training else None
+        if training and step is None:  # outside `train`, we count the steps ourselves
+            step, self.passes = Step(self.seed, self.passes, len(X)), self.passes + 1
+        layers = self.layers.bound(self._by_slot({**theta, **self.state}), step)
+        z, trail = layers.forward(X)
+        if z.shape[:1] != X.shape[:1]:
+            raise ValueError(f"the layers turn {X.shape} into {z.shape}: rows are lost")
+        return z[:, None] if z.ndim == 1 else z, (layers, trail, z.shape)
+
+    def backward(
+        self, theta: NamedParameters, saved: Any, delta: Array, grad: NamedParameters
+    ) -> None:
+        layers, trail, shape = saved
+        grad.flat.fill(0)
+        layers.receive(self._by_slot(grad))
+        learning = (top for top in layers if any(k.grad for _, k in top.walk()))
+        next(learning).sends_back = False
+        # Layers may add up G over the ranks, so it must be that of the whole batch.
+        share = layers.step.share
+        layers.backward(share * delta.reshape(shape), trail)
+        if share != 1:
+            grad.flat /= share
+
+    def loss_function(self) -> Loss:
+        return cross_entropy_by_position if self.classifies else squared_error_by_sample
+
+    def output_shape(self, X: Array, name: str) -> Shape:
+        return self._rehearse(X)[0]
+
+    def rows_at_once(self, X: Array) -> int:
+        return self._rehearse(X)[1]
+
+    def _rehearse(self, X: Array) -> tuple[Shape, int]:
+        """Send one row through, once for each shape: any layer that misfits says so."""
+        if X.shape[1:] not in self._rehearsals:
+            row = devices.to_device(X[:1], self.device).astype(self.dtype)
+            shape = self.forward(self.theta, row, training=False)[0].shape[1:]
+            self._rehearsals[X.shape[1:]] = shape, super().rows_at_once(X)
+        return self._rehearsals[X.shape[1:]]
+
+    def arrays(self) -> dict[str, Array]:
+        arrays = self._by_slot(super().arrays())
+        return {name: arrays[slot] for name, slot in self.layers.slots().items()}
+
+    def _by_slot(self, arrays: Any) -> dict[Slot, Array]:
+        return {slot: arrays[k] for slot, k in self._names.items() if k in arrays}
+
+    def parts(self) -> list[tuple[str, int]]:
+        rows = []
+        for name, layer in list(self.layers.walk())[1:]:
+            own = {f"{name}.{key}" for key in vars(layer)} & self.theta.keys()
+            *above, key = name.split(".")
+            text = f"{'  ' * len(above)}{key}: {layer!r}"
+            rows.append((text, sum(self.theta[k].size for k in own)))
+        return rows
+
+    def settings(self) -> dict[str, Any]:
+        return {"layers": list(self.layers)} | super().settings()
+
+    __repr__ = BaseModel.__str__
