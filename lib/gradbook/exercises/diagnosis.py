@@ -6,6 +6,7 @@ sizes, or it goes wrong only in certain places.
 """
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations, permutations
@@ -144,31 +145,36 @@ def _compare_outputs(
         return not any(w.any() for w in _wrong_entries(ours[k], right[j], tolerances))
 
     wrong = [k for k in range(count) if not agree(k, k)]
-    said, told = [], set()
+    said, untold = [], list(wrong)
     for k, j in combinations(wrong, 2):
-        if agree(k, j) and agree(j, k):
+        if k in untold and j in untold and agree(k, j) and agree(j, k):
             said.append(f"{names[k]} and {names[j]} are swapped.")
-            told |= {k, j}
-    for k in [k for k in wrong if k not in told]:
+            untold = [i for i in untold if i not in (k, j)]
+    subjects: dict[tuple[str, ...], list[str]] = {}
+    for k in untold:
         twins = [f"is what {names[j]} should be" for j in range(count) if agree(k, j)]
-        facts = twins or _facts(cases, ours[k], right[k], tolerances)
-        if facts:
-            told.add(k)
-            said += [_about(names[k], facts[0]), *(_about("it", f) for f in facts[1:])]
+        facts = twins[:1] or _facts(cases, ours[k], right[k], tolerances)
+        subjects.setdefault(tuple(facts), []).append(names[k])
+    unexplained = subjects.pop((), [])
+    for (fact, *more), those in subjects.items():
+        subject = "each of " * (len(those) > 1) + _joined(those)
+        said.append(f"{'in these tests, ' * (' only ' in fact)}{subject} {fact}.")
+        said += [f"{further}." for further in more]
     good = [names[k] for k in range(count) if k not in wrong]
-    if wrong and (good or said):
-        if rest := [names[k] for k in wrong if k not in told]:
-            said.append(_listed(rest, "wrong"))
-        said = [_listed(good, "right")] * bool(good) + said
+    if not (wrong and (good or said)):
+        return ""
+    said = [*_are(good, "right"), *said, *_are(unexplained, "wrong")]
     return " ".join(sentence[0].upper() + sentence[1:] for sentence in said)
 
 
-def _about(subject: str, fact: str) -> str:
-    return f"{'in these tests, ' * (' only wh' in fact)}{subject} {fact}."
+def _joined(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _listed(names: list[str], state: str) -> str:
-    return f"{' and '.join(names)} {'are' if names[1:] else 'is'} {state}."
+def _are(names: list[str], state: str) -> list[str]:
+    return (
+        [f"{_joined(names)} {'are' if names[1:] else 'is'} {state}."] if names else []
+    )
 
 
 def _wrong_entries(
@@ -198,6 +204,9 @@ def _facts(
     """What can be said of one wrong output: all of it if we can, or else its parts."""
     rtol, marks = tolerances[0], _wrong_entries(found, right, tolerances)
     failed = np.array([mark.any() for mark in marks])
+    values = _flat(found).round(10) + 0
+    if failed.sum() >= ENOUGH and len(set(values)) == 1:
+        return [f"is always {values[0]:.6g}"]
     if failed.sum() >= ENOUGH and (fact := _as_function(found, right, rtol)):
         return [fact]
     if any(f.shape != e.shape for f, e in _paired(found, right)):
@@ -209,19 +218,25 @@ def _facts(
     wrong, finite = _flat(marks), np.isfinite(entries.found)
     if not finite[wrong].any():
         where = _where(cases, right, entries, wrong)
-        return [f"is NaN or infinite only {where}, and otherwise right"] * bool(where)
+        return [f"is wrong only {where}", "there it is NaN or infinite"] * bool(where)
     if fact := _as_formula(entries):
         return [fact]
     if not finite.all():
         fact = _as_formula(entries.only(finite))
         return [f"holds NaN or infinity. Where it is finite, it {fact}"] * bool(fact)
     where = _where(cases, right, entries, wrong)
-    facts = [f"is wrong only {where}"] * bool(where)
-    if fact := _as_formula(entries.only(wrong)):
-        return [*facts, f"is right in places. Everywhere else it {fact}"]
-    if failed.sum() >= ENOUGH:
-        facts += list(_traits(found, right, entries, wrong))[:1]
-    return facts
+    fact = _as_formula(entries.only(wrong))
+    if failed.sum() >= ENOUGH and not fact:
+        trait = next(_traits(found, right, entries, wrong), "")
+        if not where:
+            return [trait] * bool(trait)
+        return [f"is wrong only {where}", *[f"it {trait}"] * bool(trait)]
+    if where:
+        return [
+            f"is wrong only {where}",
+            *[f"where it is wrong, it {fact}"] * bool(fact),
+        ]
+    return [f"is right in places, and everywhere else it {fact}"] * bool(fact)
 
 
 # The result as a function of the right one.
@@ -333,6 +348,7 @@ def _products(entries: Entries, target: Any, unit: Any) -> Iterator[tuple[str, A
         if _is_size(name):
             terms[f"({name} / ({name} - 1))"] = term / (term - 1)
             terms[f"({name} - 1)"] = term - 1
+            terms[f"np.log({name})"] = np.log(term)
         else:
             terms[f"(1 - {name})"] = 1 - term
             terms[f"(1 + {name})"] = 1 + term
@@ -379,7 +395,7 @@ def _times(factor: str) -> str:
     name = factor.removeprefix("1 / ")
     if factor == "-1":
         return "has the wrong sign"
-    if _is_size(name) and " " not in name and name[0] != "-" and "sqrt" not in name:
+    if re.fullmatch(r"len\(\w+\)|\w+\.shape\[\d\]", name):
         if name == factor:
             return f"is `{name}` times too large, as a sum is when a mean is wanted"
         return f"is `{name}` times too small, as a mean is when a sum is wanted"
@@ -393,7 +409,7 @@ def _as_formula(entries: Entries) -> str:
     if len(set(entries.case[found != right])) < ENOUGH:
         return ""
     if entries.are(found[0]):
-        return f"is always {found[0] + 0:.6g}"
+        return f"is always {found[0].round(10) + 0:.6g}"
     for name, term in entries.terms.items():
         if entries.are(term):
             return f"is just `{name}`"
@@ -433,7 +449,7 @@ def _tightest(
     """The condition that best tells the wrong ones from the rest, if any does."""
     if wrong.all() or not wrong.any():
         return ""
-    regions = {words: region for words, region in natural.items()}
+    regions = dict(natural)
     exact = [words for words, region in natural.items() if (region == wrong).all()]
     if exact:
         return exact[0]
@@ -478,8 +494,8 @@ def _conditions(case: dict[str, Any]) -> Iterator[tuple[str, Any, str]]:
         if x.dtype.kind == y.dtype.kind == "i" and not _is_size(b):
             multiple = f"a multiple of `{b}`"
             yield f"`{a}` is {multiple}", x % y == 0, f"`{a}` is not {multiple}"
-        if x.dtype.kind == y.dtype.kind and not _is_size(b):
             yield f"`{a}` equals `{b}`", x == y, f"`{a}` differs from `{b}`"
+        if _is_size(a) and y.dtype.kind == "i" and not _is_size(b):
             yield f"`{a}` is less than `{b}`", x < y, f"`{a}` is at least `{b}`"
 
 
@@ -503,7 +519,7 @@ def _when(cases: list[dict[str, Any]], failed: Any) -> str:
     numbers = {
         name: np.array(values)
         for name, values in _shared(cases).items()
-        if not any(value.ndim for value in values)
+        if all(not value.ndim and value.dtype.kind == "i" for value in values)
     }
     return _tightest(failed, _case_regions(cases), numbers, "when")
 
@@ -524,8 +540,8 @@ def _where(
         last = _flat([np.full(e.shape, e.shape[axis] - 1) for e in right])
         regions[f"in its first {unit}"] = place == 0
         regions[f"in its last {unit}"] = place == last
-        regions[f"after its first {unit}, which is right"] = place > 0
-        regions[f"before its last {unit}, which is right"] = place < last
+        regions[f"after its first {unit}"] = place > 0
+        regions[f"before its last {unit}"] = place < last
         regions[f"between its first {unit} and its last"] = (place > 0) & (place < last)
         for name, term in entries.terms.items():
             if not _is_size(name) and (term % 1 == 0).all():
@@ -537,7 +553,8 @@ def _where(
     terms = {f"`{n}`": term for n, term in entries.terms.items() if not _is_size(n)}
     for name, term in {**terms, "the right value": entries.right}.items():
         regions[f"where {name} is 0"] = term == 0
-        regions[f"where {name} is not 0"] = term != 0
+        if name in terms and set(term) == {0, 1}:
+            regions[f"where {name} is 1"] = term == 1
         regions[f"where {name} is negative"] = term < 0
         regions[f"where {name} is positive"] = term > 0
     for a, b in permutations(terms, 2):
@@ -547,12 +564,12 @@ def _where(
         regions[f"where the right value is ±{b}"] = abs(entries.right) == abs(term)
     # One entry may be wrong by luck where a whole case would not be.
     likely = {w: r for w, r in regions.items() if _chance(wrong, r) < 100 * BY_CHANCE}
-    where = _tightest(wrong, likely, entries.terms, "where")
-    return (
-        f"{where}, and only {when}"
-        if where and when and where[2:] != when
-        else (where or when)
-    )
+    # Nearly everything lies between two numbers, so a band must be a narrow one.
+    varying = {n: x for n, x in entries.terms.items() if (x % 1).any()}
+    where = _tightest(wrong, likely, varying if wrong.mean() < 0.4 else {}, "where")
+    if where and when and when.split("`")[1] not in where.split("`"):
+        return f"{where}, and only {when}"
+    return where or when
 
 
 # Failing a formula, what else holds throughout.
