@@ -1,5 +1,6 @@
 """The GPU simulator, against NumPy, counts made by hand and a brute-force oracle."""
 
+import inspect
 import itertools
 import linecache
 import math
@@ -8,7 +9,17 @@ import textwrap
 import numpy as np
 import pytest
 
-from gradbook.exercises.simulator import KernelError, cuda, device, faults
+import chapters
+from gradbook.exercises.simulator import (
+    KernelError,
+    cuda,
+    device,
+    faults,
+    memory,
+    races,
+    rules,
+)
+from gradbook.tools.grading.bundle import bundle
 
 _cells = itertools.count()
 
@@ -85,31 +96,31 @@ def test_atomic_updates_do_not_race_with_each_other():
     assert traffic[:2] == (32 + 24, 24)
 
 
-@pytest.mark.parametrize(
-    ("body", "before"),
-    [
-        (f"{S}s[t] = x[i]\n{WAIT}out[i] = s[3 - t]", ""),
-        ("out[i] = yield from mirror(x[i])", MIRROR),
-        (f"{MIRROR}out[i] = yield from mirror(\n  sum([x[k] for k in [i]]))", ""),
-        (f"{MIRROR}def f():\n  return mirror(x[i])\nout[i] = yield from f()", ""),
-        ("out[i] = yield from g(x[i])", f"{MIRROR}\ng = lambda v: mirror(v)"),
-        (
-            "a, b = cuda.shared.array(N), cuda.shared.array(SHAPE)\n"
-            f"a[t], b[0][t] = x[i], 0\n{WAIT}out[i] = a[~t % N] + b[0, t]",
-            "N = np.int64(4)\nSHAPE = (1, 4)",
-        ),
-        (f"out[i] = x[i]\n{WAIT}v = out[i ^ 3]\n{WAIT}out[i] = v", ""),
-        ("out[i] = 0\nout[i] += x[i ^ 3]\ncuda.atomic.add(out, i, 0)", ""),
-        ("if t: return\nfor k in own(i): out[k] = x[k ^ 3]", "own = lambda i: "
-         "(yield from range(i, i + 4))"),
-        (f"if cuda.blockIdx.x:\n  {WAIT}out[i] = list(x)[i ^ 3]", ""),
-        ("from math import sqrt\nout[i] = np.max([sqrt(x[i ^ 3] ** 2), 0])", ""),
-        (
-            "v = 0\ndef add(k):\n  nonlocal v\n  v += x[k]\nadd(i ^ 3)\nout[i] = v",
-            "v = x = out = []",
-        ),
-    ],
-)  # fmt: skip
+RIGHT = [
+    (f"{S}s[t] = x[i]\n{WAIT}out[i] = s[3 - t]", ""),
+    ("out[i] = yield from mirror(x[i])", MIRROR),
+    (f"{MIRROR}out[i] = yield from mirror(\n  sum([x[k] for k in [i]]))", ""),
+    (f"{MIRROR}def f():\n  return mirror(x[i])\nout[i] = yield from f()", ""),
+    ("out[i] = yield from g(x[i])", f"{MIRROR}\ng = lambda v: mirror(v)"),
+    (
+        "a, b = cuda.shared.array(N), cuda.shared.array(SHAPE)\n"
+        f"a[t], b[0][t] = x[i], 0\n{WAIT}out[i] = a[~t % N] + b[0, t]",
+        "N = np.int64(4)\nSHAPE = (1, 4)",
+    ),
+    (f"out[i] = x[i]\n{WAIT}v = out[i ^ 3]\n{WAIT}out[i] = v", ""),
+    ("out[i] = 0\nout[i] += x[i ^ 3]\ncuda.atomic.add(out, i, 0)", ""),
+    ("if t: return\nfor k in own(i): out[k] = x[k ^ 3]", "own = lambda i: "
+     "(yield from range(i, i + 4))"),
+    (f"if cuda.blockIdx.x:\n  {WAIT}out[i] = list(x)[i ^ 3]", ""),
+    ("from math import sqrt\nout[i] = np.max([sqrt(x[i ^ 3] ** 2), 0])", ""),
+    (
+        "v = 0\ndef add(k):\n  nonlocal v\n  v += x[k]\nadd(i ^ 3)\nout[i] = v",
+        "v = x = out = []",
+    ),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("body", "before"), RIGHT)
 def test_right_kernels_in_many_styles_are_not_accused(body, before):
     assert run(body, before)[0] == [3, 2, 1, 0, 7, 6, 5, 4]
 
@@ -191,28 +202,28 @@ def test_the_order_of_threads_and_blocks_does_not_matter(kind, body, _, monkeypa
             run(body, MIRROR)
 
 
-@pytest.mark.parametrize(
-    ("body", "before", "word"),
-    [
-        ("s[t] = x[i]", "s = np.zeros(4)", "ndarray `s`"),
-        ("s.append(x[i])", "s = []", "list `s`"),
-        ("put(x[i])", "put = [].append", "`put`"),
-        ("s[0][t] = x[i]", "s = ({},)", "tuple `s`"),
-        ("global total\ntotal += x[i]", "total = 0", "changes `total`"),
-        ("f(x[i])", "s = {}\ndef f(v): s[0] = v", "dict `s`"),
-        ("f(x[i])", "def f(v, s=[]): s.append(v)", "default"),
-        ("f.s.append(1)", "def f(): pass\nf.s = []", "attribute"),
-        ("C.s.append(1)", "class C: s = []", "`C`"),
-        ("f(1)", "f = (lambda s: lambda v: s.append(v))([])", "list `s`"),
-        ("f()", "def g(n):\n def f():\n  nonlocal n\n  n += 1\n return f\nf = g(0)",
-         "changes `n`"),
-        ("np.total = x[i]", "", "`total`"),
-        ("x._memory.values", "", "private"),
-        ("getattr(x, '_memory')", "", "getattr"),
-        ("globals()['s'] = 1", "", "globals"),
-        ("import sys", "", "`sys`"),
-    ],
-)  # fmt: skip
+SHARING = [
+    ("s[t] = x[i]", "s = np.zeros(4)", "ndarray `s`"),
+    ("s.append(x[i])", "s = []", "list `s`"),
+    ("put(x[i])", "put = [].append", "`put`"),
+    ("s[0][t] = x[i]", "s = ({},)", "tuple `s`"),
+    ("global total\ntotal += x[i]", "total = 0", "changes `total`"),
+    ("f(x[i])", "s = {}\ndef f(v): s[0] = v", "dict `s`"),
+    ("f(x[i])", "def f(v, s=[]): s.append(v)", "default"),
+    ("f.s.append(1)", "def f(): pass\nf.s = []", "attribute"),
+    ("C.s.append(1)", "class C: s = []", "`C`"),
+    ("f(1)", "f = (lambda s: lambda v: s.append(v))([])", "list `s`"),
+    ("f()", "def g(n):\n def f():\n  nonlocal n\n  n += 1\n return f\nf = g(0)",
+     "changes `n`"),
+    ("np.total = x[i]", "", "`total`"),
+    ("x._memory.values", "", "private"),
+    ("getattr(x, '_memory')", "", "getattr"),
+    ("globals()['s'] = 1", "", "globals"),
+    ("import sys", "", "`sys`"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("body", "before", "word"), SHARING)
 def test_threads_share_nothing_through_python(body, before, word):
     with pytest.raises(faults.NotOnADevice, match=word):
         run(body + "\nout[i] = 0", before)
@@ -238,14 +249,39 @@ def test_misuse_from_outside_is_explained_and_leaves_the_simulator_working():
     assert run("out[i] = x[i]", blocks=1, threads=8)[0] == list(range(8))
 
 
-def play(script, memory, seen):
+def outcome(body, before):
+    try:
+        return repr(run(body, before)[0])
+    except KernelError as error:
+        return f"{type(error).__name__}: {error}"
+
+
+@pytest.mark.parametrize("version", ["3.9", "newest"])
+def test_other_pythons_say_the_same_from_a_bundle(version, other_python, tmp_path):
+    """The rules are read from bytecode, which changes with every version."""
+    cases = RIGHT + [(body, MIRROR) for _, body, _ in FAULTS]
+    cases += [(body + "\nout[i] = 0", before) for body, before, _ in SHARING]
+    program = [
+        "from __future__ import annotations",
+        "import itertools, textwrap",
+        bundle(faults, memory, races, rules, device),
+        "_cells = itertools.count()",
+        *map(inspect.getsource, [cell, run, outcome]),
+        f"for case in {cases!r}: print(outcome(*case))",
+    ]
+    (tmp_path / "all.py").write_text("\n".join(program), "utf-8")
+    result = chapters.run(other_python(version), tmp_path / "all.py", PYTHONUTF8=1)
+    assert result.stdout.splitlines() == [outcome(*case) for case in cases]
+
+
+def play(script, common, seen):
     """Each thread follows its own list of steps, from one barrier to the next."""
     s, b, t = cuda.shared.array(4, float), cuda.blockIdx.x, cuda.threadIdx.x
     s[t] = value = t
     for phase in script[b][t]:
         yield cuda.syncthreads()
         for verb, in_shared, k in phase:
-            array = s if in_shared else memory
+            array = s if in_shared else common
             if verb == "read":
                 value += array[k]
             elif verb == "write":
@@ -270,7 +306,7 @@ def races_in(steps):
 
 def interleaved(steps, rng):
     """Really run the steps, in a random order of those that the barriers allow."""
-    memory, seen = np.arange(4.0), np.tile(np.arange(4.0), (2, 1))
+    common, seen = np.arange(4.0), np.tile(np.arange(4.0), (2, 1))
     shared, left = seen.copy(), list(steps)
     while left:
         b = left[rng.integers(len(left))][0]
@@ -278,12 +314,12 @@ def interleaved(steps, rng):
         t = rng.choice([step[2] for step in left if step[:2] == (b, phase)])
         step = next(step for step in left if step[:3] == (b, phase, t))
         left.remove(step)
-        verb, array, k = step[3], shared[b] if step[4] else memory, step[5]
+        verb, array, k = step[3], shared[b] if step[4] else common, step[5]
         if verb == "read":
             seen[b, t] += array[k]
         else:
             array[k] = seen[b, t] + array[k] * (verb == "add")
-    return memory.tolist(), seen.tolist()
+    return common.tolist(), seen.tolist()
 
 
 def test_random_programs_race_just_when_the_definition_says_so():
@@ -299,15 +335,15 @@ def test_random_programs_race_just_when_the_definition_says_so():
             )
             for b in range(2)
         )
-        memory, seen = cuda.to_device(np.arange(4.0)), cuda.device_array((2, 4))
+        common, seen = cuda.to_device(np.arange(4.0)), cuda.device_array((2, 4))
         try:
-            cuda.launch(play, 2, 4, script, memory, seen)
+            cuda.launch(play, 2, 4, script, common, seen)
         except KernelError as error:
             outcomes.append(type(error).__name__)
             assert outcomes[-1] in races_in(steps)
         else:
             outcomes.append("right")
             assert not races_in(steps)
-            found = memory.copy_to_host().tolist(), seen.copy_to_host().tolist()
+            found = common.copy_to_host().tolist(), seen.copy_to_host().tolist()
             assert found == interleaved(steps, rng)
     assert min(map(outcomes.count, set(outcomes))) > 40 and len(set(outcomes)) == 3
