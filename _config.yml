@@ -26,6 +26,7 @@ sphinx:
     - sphinx_exercise
     - gradbook.tools.publishing.sphinx_hooks
     - gradbook.tools.publishing.launch
+    - gradbook.tools.publishing.practice
     - gradbook.tools.publishing.trimming
   recursive_update: true
   config:

@@ -146,6 +146,8 @@ def main(task: str = "--help", *arguments: str) -> None:
     install(parts(task, arguments))
     if task == "test":
         install_torch()
+        # Once, before the tests run side by side. Without it, those that need it skip.
+        subprocess.run([PYTHON, "-m", "gradbook.tools.wasm.runtime"], cwd=ROOT)
         # A process for each core. Threads on top of that would only wait on each other.
         os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
         side_by_side = ["-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup"]

@@ -1,6 +1,7 @@
 """Stop an answer in a student's own Python, when it has computed for too long."""
 
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +17,9 @@ class OutOfTime(BaseException):
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     """Raise OutOfTime after this much processor time, which waiting does not use."""
+    if sys.platform == "emscripten":  # no timers or threads: it is stopped from outside
+        yield
+        return
     on_main = threading.current_thread() is threading.main_thread()
     start = _by_signal if on_main and hasattr(signal, "SIGPROF") else _by_thread
     stop = start(seconds)

@@ -16,6 +16,14 @@ from gradbook.tools.publishing.origin import Origin
 
 app = typer.Typer()
 
+# A browser keeps a reader's answers by the page's address, port and all.
+USUAL_PORT = 28517
+PORT_TAKEN = (
+    f"Port {USUAL_PORT} is in use, perhaps by another `gradbook read`, so this takes "
+    "another. Answers that you typed at the usual address are not shown at this one, "
+    "and this one will not come again: download any that you type here."
+)
+
 Solutions = Annotated[bool, typer.Option(help="Show the exercises' solutions.")]
 Repository = Annotated[
     str | None,
@@ -28,7 +36,10 @@ Repository = Annotated[
 
 @app.command()
 def read(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0: any free one.")] = 0,
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, help="By default, the same one each time."),
+    ] = None,
     browser: Annotated[bool, typer.Option(help="Open the book in a browser.")] = True,
 ) -> None:
     """Build the book if needed, serve it on this machine, and open it."""
@@ -36,7 +47,14 @@ def read(
 
     with plain_errors():
         extras.require("book")
-        httpd = server.make_server(site.build(site.project_folder()), port)
+        built = site.build(site.project_folder())
+        try:
+            httpd = server.make_server(built, USUAL_PORT if port is None else port)
+        except OSError:
+            if port is not None:
+                raise
+            typer.echo(PORT_TAKEN)
+            httpd = server.make_server(built)
     url = f"http://127.0.0.1:{httpd.server_port}/"
     with httpd, suppress(KeyboardInterrupt):
         typer.echo(f"Read the book at {url} (Ctrl-C stops serving it).")
@@ -67,7 +85,7 @@ def build(
             site.check_destination(out)
         if pdf:
             formats.require_printer()
-        left = site.publish(site.build(project, source), out, pdf, slides)
+        left = site.publish(site.build(project, source, files or []), out, pdf, slides)
     for file in left:
         typer.echo(f"{file} is no longer part of the site. It was edited, so it stays.")
     typer.echo("\n".join(origin.cautions(source)))

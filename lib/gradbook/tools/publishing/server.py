@@ -8,8 +8,17 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+# Browsers insist on these, and a system's own table may lack them or have them wrong.
+TYPES = {".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm"}
+
 
 class _QuietHandler(SimpleHTTPRequestHandler):
+    extensions_map = SimpleHTTPRequestHandler.extensions_map | TYPES
+
+    def end_headers(self) -> None:
+        self.send_header("Cache-Control", "no-cache")  # the book may be built anew
+        super().end_headers()
+
     def log_message(self, format: str, *args: Any) -> None:
         pass
 

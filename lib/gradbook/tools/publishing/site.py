@@ -22,6 +22,7 @@ BUILT = "_build/html"  # where Jupyter Book writes the site
 PARTS = ("_", "book/", f"{formats.SLIDES}/", formats.PDF)  # how its names start
 RUNS = "_build/.jupyter_cache"  # where Jupyter Book keeps executed chapters
 NOTEBOOKS = "notebooks"  # the folder of the copies, which has its own ledger
+PRIVATE_VARIABLE = "GRADBOOK_EXERCISES"  # tells Sphinx an edition's private files
 
 
 class BuildError(OSError):
@@ -64,12 +65,18 @@ def project_folder(solutions: bool = True, private: Sequence[Exercise] = ()) -> 
     return project
 
 
-def build(project: Path, source: Origin | None = None) -> Path:
+def build(
+    project: Path, source: Origin | None = None, private: Sequence[Path] = ()
+) -> Path:
     """Run and render what has changed, and return the site. A warning is a failure."""
+    settings = {
+        origin.VARIABLE: json.dumps(source or origin.find()),
+        PRIVATE_VARIABLE: json.dumps([str(file.resolve()) for file in private]),
+    }
     # -P: a user's own numpy.py in the current folder must not be imported.
     run = subprocess.run(
         [sys.executable, "-P", "-m", "gradbook.tools.publishing.jupyter_book", project],
-        env=os.environ | {origin.VARIABLE: json.dumps(source or origin.find())},
+        env=os.environ | settings,
     )
     if run.returncode:
         # Sphinx would skip the faulty pages next time, and report success.

@@ -1,0 +1,75 @@
+// The page's end of the worker: it starts at first use, and again after it is stopped.
+import { SITE, load } from "./data.js";
+
+const START_SECONDS = 300; // a download that fails part-way can leave Pyodide waiting
+
+class OutOfTime extends Error {}
+
+function ask(worker, message, seconds) {
+  let timer;
+  return new Promise((resolve, reject) => {
+    worker.onmessage = ({ data }) => (data.error ? reject(Error(data.error)) : resolve(data.result));
+    worker.onerror = (event) => reject(Error(event.message ?? "the worker did not load"));
+    timer = setTimeout(() => reject(new OutOfTime("it took too long")), 1000 * seconds);
+    worker.postMessage(message);
+  }).finally(() => clearTimeout(timer));
+}
+
+export class Python {
+  isReady = false;
+  #started = null;
+  #queue = Promise.resolve();
+
+  constructor(page, runtime) {
+    Object.assign(this, { page, runtime });
+  }
+
+  // A failure waits for the next check, which tries once more and reports it.
+  warmUp() {
+    if (!this.#started) (this.#started = this.#start()).catch(() => {});
+  }
+
+  // `cells` are [name, code] pairs, run in order. The last is the one that is judged.
+  check(cells, seconds) {
+    return (this.#queue = this.#queue.then(() => this.#check(cells, seconds)));
+  }
+
+  async #start() {
+    const checker = await load(`${this.page}.checker`);
+    const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+    const folder = new URL(this.runtime.folder, SITE).href;
+    try {
+      await ask(worker, { ...checker, ...this.runtime, folder }, START_SECONDS);
+    } catch (error) {
+      worker.terminate();
+      throw error;
+    }
+    this.isReady = true;
+    return worker;
+  }
+
+  async #check(cells, seconds) {
+    let worker;
+    try {
+      this.#started = this.#started?.catch(() => this.#start()) ?? this.#start();
+      worker = await this.#started;
+    } catch (error) {
+      const message = `Python did not start (${error.message}). Check your connection and
+        try again, or download the notebook and go on there.`;
+      return { status: "not checked", message };
+    }
+    try {
+      return await ask(worker, cells, seconds);
+    } catch (error) {
+      worker.terminate();
+      [this.#started, this.isReady] = [null, false];
+      this.warmUp();
+      const where = cells.length > 1 ? ", here or in an earlier part" : "";
+      const message =
+        error instanceof OutOfTime
+          ? `It was still running after ${seconds} seconds. An endless loop${where}?`
+          : `It made Python crash (${error.message}). Endless recursion, or a huge array?`;
+      return { status: "stopped", message };
+    }
+  }
+}

@@ -1,0 +1,1 @@
+"""Python compiled to WebAssembly: how to get it, and the self-check inside it."""
