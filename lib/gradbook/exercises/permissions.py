@@ -1,17 +1,23 @@
 """Find the calls that an answer may not make, from its bytecode: source may be absent.
 
 NumPy and the standard library are free to use, except for what reaches outside the
-process. Of gradbook, an answer may use only what its exercise lends it.
+process. Of gradbook, an answer may use only what its exercise lends it. A module
+of the student's own is held to the same rules.
 """
 
 import dis
 import gc
+import os
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from importlib import import_module
+from importlib.util import find_spec
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+
+from gradbook.exercises.carrying import CARRIED, provided
 
 OUTSIDE = {"os", "posix", "nt", "io", "_io", "pathlib", "shutil", "tempfile", "ctypes"}
 OUTSIDE |= {"socket", "urllib", "http", "subprocess", "importlib", "threading"}
@@ -19,43 +25,110 @@ OUTSIDE |= {"multiprocessing", "concurrent"}
 FREE_PACKAGES = (sys.stdlib_module_names - OUTSIDE) | {"numpy"}
 BARRED_BUILTINS = {"open", "input", "eval", "exec", "__import__"}
 MAX_OBJECTS = 100_000
+# Their objects hold what a student puts in. A logger's streams are its own affair.
+HOLDERS = {"builtins", "collections", "functools", "itertools", "numpy", "types"}
 
 
-def forbidden_calls(answer: Any, lent: Collection[str], home: str | None) -> list[str]:
-    """What the answer, or any helper of its own in the module `home`, must not use."""
+def permitted_by(sheet: Mapping[str, Any]) -> list[str]:
+    """The names of what is lent, and the dotted paths of the support modules."""
+    support = provided(sheet)
+    paths = [*sheet.get("support", []), *map(_path_of, support.values())]
+    paths = [path.removeprefix(CARRIED) for path in paths]
+    return [*sheet["lent"], *support, *(f"{path}." for path in paths)]
+
+
+def forbidden_calls(answer: Any, permitted: Collection[str]) -> list[str]:
+    """What the answer, or any helper of the student's own, must not use."""
+    paths = _follow(answer, permitted)[0]
+    return sorted({p for p in paths if not (_is_free(p) or _is_lent(p, permitted))})
+
+
+def own_code(answer: Any) -> list[FunctionType]:
+    """The student's functions that the answer can reach."""
+    return _follow(answer, ())[1]
+
+
+def is_own(module: str | None) -> bool:
+    """Whether this is the student's notebook, or a file of theirs beside it."""
+    root = str(module).split(".")[0]
+    if root in ("__main__", "None"):
+        return True
+    if root == "gradbook" or root in sys.stdlib_module_names:
+        return False
+    if root in sys.modules:
+        names = vars(sys.modules[root])
+        return "handed_in" in names or _is_loose(names.get("__file__"))
+    spec = find_spec(root) if root.isidentifier() else None
+    return not spec or _is_loose(spec.origin)
+
+
+def _is_loose(file: str | None) -> bool:
+    """Whether it is a Python file that no installer put there."""
+    folder, name = os.path.split(file or "")
+    installed = folder.endswith(("site-packages", "dist-packages"))
+    return name.endswith(".py") and name != "__init__.py" and not installed
+
+
+def _follow(
+    answer: Any, permitted: Collection[str]
+) -> tuple[list[str], list[FunctionType]]:
+    """The paths of what it uses from elsewhere, and its own functions."""
     paths: list[str] = []
-    seen: dict[int, Any] = {}
-    waiting = [answer]
+    functions, seen, waiting = [], {}, [answer]
     while waiting and len(seen) < MAX_OBJECTS:
         thing = waiting.pop()
         if id(thing) in seen:
             continue
         seen[id(thing)] = thing
         path = _path_of(thing)
-        if isinstance(thing, ModuleType):
+        if _is_lent(path, permitted) or path.startswith("namedtuple_"):
+            continue
+        if not is_own(path):
             paths.append(path)
-        elif not path.startswith((f"{home}.", "__main__.", "None.")):
-            paths.append(path)
-            if _is_free(path) and not isinstance(thing, (FunctionType, type)):
+            named = isinstance(thing, (FunctionType, ModuleType, type))
+            if path.split(".")[0] in HOLDERS and not named:
                 waiting += gc.get_referents(thing)  # a list or a partial may hold more
+        elif isinstance(thing, ModuleType):
+            waiting += [v for k, v in vars(thing).items() if not k.startswith("__")]
         elif isinstance(thing, FunctionType):
-            names = thing.__globals__ | _closure(thing)
-            for used in _uses(thing.__code__, names, {}):
-                (paths if isinstance(used, str) else waiting).append(used)
+            functions.append(thing)
+            for used in _uses(thing.__code__, thing.__globals__ | _closure(thing), {}):
+                found = _looked_up(used) if isinstance(used, str) else used
+                (paths if isinstance(found, str) else waiting).append(found)
             waiting += [thing.__defaults__, thing.__kwdefaults__]
         elif isinstance(thing, type):
             waiting += [*vars(thing).values(), *thing.__bases__]
         else:
             waiting += gc.get_referents(thing)
-    return sorted({p for p in paths if not (_is_free(p) or _is_lent(p, lent))})
+    return paths, functions
+
+
+def _looked_up(path: str) -> Any:
+    """In a list, what a path into the student's own module names. Or else a path."""
+    root, *rest = path.split(".")
+    if path in BARRED_BUILTINS or not is_own(root):
+        return path
+    try:
+        module = import_module(root)
+    except ModuleNotFoundError as error:
+        return path if error.name == root else []
+    except Exception:  # the answer will raise it too, and show where
+        return []
+    found = vars(module).get(rest[0]) if rest else None
+    if isinstance(found, ModuleType):
+        return _looked_up(".".join([found.__name__, *rest[1:]]))
+    return [found]
 
 
 def _is_free(path: str) -> bool:
     return path.split(".")[0] in FREE_PACKAGES
 
 
-def _is_lent(path: str, lent: Collection[str]) -> bool:
-    return path.split(".")[0] == "gradbook" and path.split(".")[-1] in lent
+def _is_lent(path: str, permitted: Collection[str]) -> bool:
+    inside = ("gradbook.reference.", *(p for p in permitted if p.endswith(".")))
+    if f"{path.removeprefix(CARRIED)}.".startswith(inside):
+        return True
+    return path.split(".")[0] == "gradbook" and path.split(".")[-1] in permitted
 
 
 def _path_of(thing: Any) -> str:

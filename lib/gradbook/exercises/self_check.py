@@ -1,12 +1,25 @@
 """The self-check, as the package runs it and as an assignment notebook carries it."""
 
-from collections.abc import Callable, Collection
+import re
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
+from types import FunctionType
 from typing import Any
 
-from gradbook.exercises.judging import WRONG, Sheet, Verdict, judge, refusal
+from gradbook.exercises.carrying import defined, driven, provided
+from gradbook.exercises.comparing import Sheet
+from gradbook.exercises.judging import (
+    NOT_ATTEMPTED,
+    UNDECIDED,
+    WRONG,
+    Verdict,
+    judge,
+    refusal,
+)
 from gradbook.exercises.observing import observe
-from gradbook.exercises.permissions import forbidden_calls
+from gradbook.exercises.permissions import forbidden_calls, own_code, permitted_by
 from gradbook.exercises.timer import OutOfTime, time_limit
 from gradbook.notebook import show
 
@@ -17,15 +30,27 @@ def check_against(
     answer: Callable[..., Any],
     names: Collection[str],
     sheet_for: Callable[[str], Sheet],
+    variables: Mapping[str, Any] | None = None,
+    reference_for: Callable[[str], str] | None = None,
 ) -> Verdict:
-    """Show and return the verdict on an answer to the exercise of its name."""
+    """Show and return the verdict on an answer to the exercise of its name.
+
+    Args:
+        variables: The student's, among which are their earlier parts.
+        reference_for: Gives an earlier part's source, where that is public.
+    """
     if not callable(answer):
         raise TypeError(
             "check needs the function itself, as in check(f), not check(f(x))"
         )
+    scopes: list[Any] = [variables or {}, *(f.__globals__ for f in own_code(answer))]
+    variables = ChainMap(*scopes)
     name = getattr(answer, "__name__", "this function")
+    called = [each for each in names if variables.get(each) is answer]
+    if called and name not in called:  # a lambda, an alias or a decorated function
+        name = called[0]
     if name in names:
-        verdict = try_answer(answer, sheet_for(name))
+        verdict = try_part(answer, name, sheet_for, variables, reference_for)
     else:
         guesses = [f" Did you mean {n}?" for n in get_close_matches(name, names, 1)]
         message = (
@@ -36,18 +61,113 @@ def check_against(
     return verdict
 
 
-def try_answer(answer: Callable[..., Any], sheet: Sheet) -> Verdict:
-    """Judge an answer in this process."""
-    home = str(getattr(answer, "__module__", None))
-    home = "__main__" if home.startswith("gradbook") else home
-    if calls := forbidden_calls(answer, sheet["lent"], home):
+def try_answer(
+    answer: Callable[..., Any], sheet: Sheet, variables: Mapping[str, Any] | None = None
+) -> Verdict:
+    """Judge an answer in this process. `variables` has the parts that a driver uses."""
+    if calls := forbidden_calls(answer, permitted_by(sheet)):
         return refusal(sheet, calls)
+    observed = driven(answer, sheet, variables or {})
     try:
-        with time_limit(CHECK_SECONDS):
-            seen = observe(answer, sheet["inputs"], sheet["several"], strict=True)
+        with time_limit(sheet.get("seconds", CHECK_SECONDS)):
+            seen = observe(observed, sheet["inputs"], sheet["several"], strict=True)
     except OutOfTime:
-        message = (
-            "It was still running on small inputs when time ran out. An endless loop?"
-        )
-        return Verdict(sheet["name"], WRONG, message)
+        message = "It was still running on small inputs when time ran out."
+        if "seconds" in sheet:
+            message = f"It was still running after its {sheet['seconds']:g} seconds."
+        return Verdict(sheet["name"], WRONG, f"{message} An endless loop?")
     return judge(sheet, seen)
+
+
+def try_part(
+    answer: Callable[..., Any],
+    name: str,
+    sheet_for: Callable[[str], Sheet],
+    variables: Mapping[str, Any],
+    reference_for: Callable[[str], str] | None = None,
+) -> Verdict:
+    """Judge an answer, without blaming it for the earlier parts that it builds on."""
+    sheet = sheet_for(name)
+    verdict = try_answer(answer, sheet, variables)
+    if verdict or not (used := _earlier_parts_used(answer, sheet)):
+        return verdict
+    if reference_for:
+        import gradbook
+
+        source = "\n".join(map(reference_for, sheet["builds_on"]))
+        scope = defined(source, {"gb": gradbook, **provided(sheet)})
+        references = {part: scope[part] for part in sheet["builds_on"]}
+        with _in_place(references, answer):
+            second = try_answer(answer, sheet, references)
+        if not _inherits(answer, used):  # a base class cannot be swapped afterwards
+            return with_references(verdict, second, used)
+    # The first that fails cannot blame one before it.
+    for part in sheet["builds_on"]:
+        own = variables.get(part)
+        if not (callable(own) and try_answer(own, sheet_for(part), variables)):
+            needs = [each for u in used for each in sheet_for(u).get("builds_on", [])]
+            if part in used + needs:
+                return _waiting_for(part, verdict)
+    if verdict.status != NOT_ATTEMPTED:
+        verdict.details += (
+            f"\nThe parts that it uses ({', '.join(used)}) pass their own checks. If "
+            "the fault is in one of them all the same, that will not cost this part."
+        )
+    return verdict
+
+
+def with_references(own: Verdict, second: Verdict, parts: list[str]) -> Verdict:
+    """The verdict that counts, of those with the student's earlier parts and ours."""
+    if second.credit < own.credit or (own.status, own.message) == (
+        second.status,
+        second.message,
+    ):
+        return own
+    second.message += (
+        f"\nThat is with the right {', '.join(f'`{part}`' for part in parts)} in place "
+        "of yours, so that a fault in an earlier part does not cost this one."
+    )
+    return second
+
+
+def _waiting_for(part: str, verdict: Verdict) -> Verdict:
+    message = (
+        f"It builds on `{part}`, which is not right yet: mend that first. That will "
+        f"not cost this part, which is also marked with a right `{part}` in its place."
+    )
+    details = f"With your {part}: {verdict.message}\n{verdict.details}".strip()
+    status = NOT_ATTEMPTED if verdict.status == NOT_ATTEMPTED else UNDECIDED
+    return Verdict(verdict.name, status, message, details, share=verdict.share)
+
+
+def _earlier_parts_used(answer: Any, sheet: Sheet) -> list[str]:
+    words = set(re.findall(r"\w+", sheet.get("driver", "")))
+    words |= {base.__name__ for base in getattr(answer, "__mro__", [])}
+    codes = []
+    for function in own_code(answer):
+        words |= set(function.__qualname__.split("."))
+        codes.append(function.__code__)
+    for code in codes:
+        words |= set(code.co_names)
+        codes += [inner for inner in code.co_consts if isinstance(inner, type(code))]
+    return [part for part in sheet.get("builds_on", []) if part in words]
+
+
+def _inherits(answer: Any, parts: list[str]) -> bool:
+    return any(base.__name__ in parts for base in getattr(answer, "__mro__", []))
+
+
+@contextmanager
+def _in_place(references: dict[str, Any], answer: Any) -> Iterator[None]:
+    functions: list[FunctionType] = own_code(answer)
+    scopes = {id(f.__globals__): f.__globals__ for f in functions}.values()
+    saved = [{n: scope[n] for n in references if n in scope} for scope in scopes]
+    try:
+        for scope in scopes:
+            scope.update(references)
+        yield
+    finally:
+        for scope, before in zip(scopes, saved, strict=True):
+            for name in references:
+                scope.pop(name, None)
+            scope.update(before)

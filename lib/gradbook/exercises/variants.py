@@ -2,8 +2,6 @@
 
 import ast
 import builtins
-import inspect
-import textwrap
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from symtable import SymbolTable, symtable
@@ -12,20 +10,28 @@ from typing import Any
 import numpy as np
 
 import gradbook as gb
+from gradbook.exercises import source
 from gradbook.exercises.changes import Changes, apply, without_commentary
 
 IMPORTED = {"np": np, "gb": gb}  # as in a student's notebook
 
 
 class Variant:
-    """The reference with some changes. To keep imports quick, they wait until used."""
+    """The reference with some changes. To keep imports quick, they wait until used.
+
+    `scope` gives the variables that it may use besides np and gb.
+    """
 
     def __init__(
-        self, reference: Callable[..., Any], changes: Changes, mistake: str = ""
+        self,
+        reference: Callable[..., Any],
+        changes: Changes,
+        mistake: str = "",
+        scope: Callable[[], dict[str, Any]] = dict,
     ) -> None:
         self.reference, self.changes, self.__name__ = reference, changes, mistake
         role = f"mistake {mistake}" if mistake else "starter"
-        self.label = f"{reference.__name__}, {role}"
+        self.label, self.scope = f"{reference.__name__}, {role}", scope
 
     def __call__(self, *arguments: Any) -> Any:
         return self._function(*arguments)
@@ -43,7 +49,7 @@ class Variant:
 
     @cached_property
     def _function(self) -> Callable[..., Any]:
-        names: dict[str, Any] = dict(IMPORTED)
+        names = IMPORTED | self.scope()
         exec(self._definition(self.body), names)
         return names[self.reference.__name__]
 
@@ -55,8 +61,8 @@ class Variant:
             raise ValueError(
                 f"the result is not valid Python ({error.msg}):\n\n{new}"
             ) from None
-        used = _global_names(symtable(new, self.label, "exec"))
-        if unknown := set(used) - {*IMPORTED, *vars(builtins), self.reference.__name__}:
+        known = {*IMPORTED, *self.scope(), self.reference.__name__}
+        if unknown := free_names(new) - known:
             raise ValueError(
                 f"the result uses the unknown name {min(unknown)}. It must stand "
                 f"alone, with np, gb and what it defines:\n\n{new}"
@@ -65,24 +71,17 @@ class Variant:
             raise ValueError("the change changes nothing")
 
     def _definition(self, body: str) -> str:
-        parameters = ", ".join(inspect.signature(self.reference).parameters)
-        head = f"def {self.reference.__name__}({parameters}):\n"
-        return head + textwrap.indent(body, "    ")
+        return source.joined(source.head_of(self.reference, doc=False), body)
 
 
-def body_of(function: Callable[..., Any]) -> str:
-    """The source that follows the `def` and its docstring, moved to the margin."""
-    if isinstance(function, Variant):
-        return function.body
-    text = textwrap.dedent(inspect.getsource(function))
-    definition: Any = ast.parse(text).body[0]
-    first, lines = definition.body[0], text.splitlines()
-    start = first.end_lineno if ast.get_docstring(definition) else first.lineno - 1
-    while lines[start - 1].lstrip().startswith("#"):
-        start -= 1
-    # Not `dedent`, which one comment in the first column would defeat.
-    margin = lines[first.lineno - 1].encode()[: first.col_offset].decode()
-    return "\n".join(line.removeprefix(margin) for line in lines[start:])
+def body_of(answer: Callable[..., Any]) -> str:
+    """The source that follows the head and its docstring, moved to the margin."""
+    return answer.body if isinstance(answer, Variant) else source.body_of(answer)
+
+
+def free_names(code: str) -> set[str]:
+    """The names that code must find around it, other than Python's own."""
+    return set(_global_names(symtable(code, "<code>", "exec"))) - set(vars(builtins))
 
 
 def _global_names(scope: SymbolTable) -> Iterator[str]:

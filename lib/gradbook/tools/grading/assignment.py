@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 from gradbook.exercises.definition import Exercise
 from gradbook.exercises.judging import Sheet
+from gradbook.exercises.modules import sources_of
 from gradbook.exercises.sheets import public_sheet, secret_sheet
 from gradbook.support import inputs
 from gradbook.tools.grading.bundle import library
 from gradbook.tools.grading.setup_cell import sheets_in
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SETTINGS, KEY = Path("private/settings.toml"), Path("private/key.json")
 SELF_CHECK = Path("private/self-check.json")
 LEAST_MEGABYTES = 400  # Python and NumPy take a good part of this
@@ -35,6 +36,8 @@ class Question(NamedTuple):
     seconds: float
     megabytes: int
     self_check: Sheet | None  # the sheet that students were given, unless it is lost
+    modules: dict[str, str] | None = None  # the source of its support modules
+    references: str = ""  # the solutions of the earlier parts that it builds on
 
     @property
     def name(self) -> str:
@@ -63,19 +66,22 @@ def private_files(
         f"seed = {seed}  # drew the inputs in key.json; see `assign --seed`",
         "megabytes = 1000  # of memory, for one answer",
     ]
-    for exercise in exercises:
+    sheets = {exercise: secret_sheet(exercise, seed) for exercise in exercises}
+    for exercise, sheet in sheets.items():
         lines += ["", f'[exercises."{exercise.name}"]', f"points = {exercise.points}"]
-        lines.append("seconds = 3  # of processor time")
+        lines.append(f"seconds = {sheet.get('seconds', 3):g}  # of processor time")
     key = {
         exercise.name: {
             "title": exercise.title,
-            "sheet": secret_sheet(exercise, seed),
+            "sheet": sheet,
             "library": library(exercise.lent),
             "stub": exercise.stub(),
             "solution": exercise.source(),
             "wrong_answers": [exercise.source(m.function) for m in exercise.mistakes],
+            "modules": sources_of(exercise.support),
+            "references": "\n".join(part.source() for part in exercise.builds_on),
         }
-        for exercise in exercises
+        for exercise, sheet in sheets.items()
     }
     return {
         SETTINGS: "\n".join(lines) + "\n",

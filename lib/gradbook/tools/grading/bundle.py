@@ -7,9 +7,9 @@ from types import ModuleType
 
 from gradbook import arrays
 from gradbook.exercises.definition import LENDABLE
+from gradbook.exercises.modules import TYPE_ALIAS
 
 OWN_IMPORT = re.compile(r"^from gradbook\S* import (\([^)]*\)|.*)", re.MULTILINE)
-TYPE_ALIAS = re.compile(r"[:,] TypeAlias\b")  # a student's Python 3.9 has none
 
 
 def bundle(*modules: ModuleType) -> str:

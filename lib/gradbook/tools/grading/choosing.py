@@ -50,6 +50,11 @@ def choose(files: list[File], assignment: Assignment) -> Choice:
         q.name: Parser().statements([Cell(q.stub)])[0].source
         for q in assignment.questions
     }
+    driven = {
+        q.name: set(q.sheet.get("builds_on", []))
+        & set(re.findall(r"\w+", q.sheet.get("driver", "")))
+        for q in assignment.questions
+    }
     documents, unread = {}, {}
     for file in files:
         try:
@@ -61,7 +66,7 @@ def choose(files: list[File], assignment: Assignment) -> Choice:
             unread[file] = _unreadable(file, error)
     works = []
     for file in documents:
-        found = _work_in(file, documents, stubs)
+        found = _work_in(file, documents, stubs, driven)
         if isinstance(found, Work):
             works.append(found)
         else:
@@ -89,8 +94,8 @@ def choose(files: list[File], assignment: Assignment) -> Choice:
 
 
 def defines(text: str, name: str) -> bool:
-    """Whether some text, which need not be code, has a `def` of this name."""
-    return re.search(rf"\bdef\s+{name}\b", text) is not None
+    """Whether some text, which need not be code, defines this function or class."""
+    return re.search(rf"\bdef\s+{name}\b|\bclass\s+{name}\s*[(:]", text) is not None
 
 
 def _latest(
@@ -129,7 +134,10 @@ def _unreadable(file: File, error: Exception) -> File:
 
 
 def _work_in(
-    file: File, documents: dict[File, Document], stubs: dict[str, str]
+    file: File,
+    documents: dict[File, Document],
+    stubs: dict[str, str],
+    driven: dict[str, set[str]],
 ) -> Work | File:
     """The work in a file, or the file with the reason that there is none."""
     document, helpers = documents[file], dict[File, str]()
@@ -142,7 +150,8 @@ def _work_in(
 
     try:
         parser = Parser(find)
-        notebook = Notebook(parser.statements(document.cells), set(stubs.values()))
+        statements = parser.statements(document.cells)
+        notebook = Notebook(statements, set(stubs.values()), driven)
         answers = {
             name: [statement.source for statement in next(notebook.readings(name))]
             for name in stubs

@@ -18,10 +18,11 @@ from gradbook.support.files import write_atomically
 from gradbook.tools.grading import sandbox
 from gradbook.tools.grading.assignment import KEY, SELF_CHECK, SETTINGS, read_assignment
 from gradbook.tools.grading.marking import mark
+from gradbook.tools.grading.records import points_for
 from gradbook.tools.grading.submissions import Submission
 from gradbook.tools.grading.unpacking import File, Unpacker
 
-LEFT_OUT = {"chapters", "checks", "experiments", "plots", "publishing"}
+LEFT_OUT = {"chapters", "checks", "experiments", "plots", "projects", "publishing"}
 CONTAINER = "container-megabytes"  # the file that says how much memory there is
 GRADER_MEGABYTES = 250
 
@@ -72,7 +73,7 @@ def autograde(root: Path) -> None:
     tests: list[dict[str, Any]] = [
         {
             "name": f"{question.title} ({question.name})",
-            "score": question.points * bool(verdict),
+            "score": points_for(verdict.credit, question.points),
             "max_score": question.points,
             "status": "passed" if verdict else "failed",
             "tags": [REVIEW] * (verdict.status == REVIEW),

@@ -5,34 +5,35 @@ import secrets
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
 
 import nbformat
-import numpy as np
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-import gradbook
 from gradbook.exercises import catalogue, judging, self_check, text
 from gradbook.exercises.definition import Exercise
 from gradbook.exercises.sheets import public_sheet
 from gradbook.tools.grading.assignment import private_files
-from gradbook.tools.grading.setup_cell import setup_cell
+from gradbook.tools.grading.documents import MAX_CODE
+from gradbook.tools.grading.setup_cell import finales, setup_cell
 from gradbook.tools.notebooks import fold, notebook
 from gradbook.tools.outputs import is_in_use
 
 INSTRUCTIONS = """# {title}
 
-Run the set-up cell first. Then complete each function, and run the `check` under it,
-which tells you whether it is right and, if not, how it is wrong.
+Run the set-up cell first. Then complete each function or class, and run the `check`
+under it, which tells you whether it is right and, if not, how it is wrong.
 
-Keep each function's name, and do not change its arguments in place. You may add cells
+Keep each name, and do not change its arguments in place. You may add cells
 and write helper functions. Marks come from the check's inputs and from others like
 them. Hand in this notebook as an `.ipynb` file (in Colab: File, Download), with its
-outputs, and with any file of your own that it runs."""
+outputs, and with any file of your own that it runs or imports."""
 
 
 def choose(wanted: Sequence[str], private: Sequence[Exercise]) -> list[Exercise]:
-    """The exercises that a list of chapters and exercise names stands for."""
+    """The exercises that these chapters, projects and names stand for.
+
+    A part brings the earlier parts that it builds on.
+    """
     known = catalogue.by_name([*catalogue.built_in().values(), *private])
     chosen = []
     for word in wanted:
@@ -43,11 +44,11 @@ def choose(wanted: Sequence[str], private: Sequence[Exercise]) -> list[Exercise]
                 f" Did you mean {w}?" for w in get_close_matches(word, options, 1)
             )
             raise ValueError(
-                f"No chapter or exercise is named {word}.{guess} "
+                f"No chapter, project or exercise is named {word}.{guess} "
                 "`gradbook exercises` lists them."
             )
-        chosen += found
-    return list(dict.fromkeys(chosen))
+        chosen += [part for e in found for part in (*e.builds_on, e)]
+    return list(catalogue.by_name(chosen).values())
 
 
 def assign(
@@ -69,6 +70,12 @@ def assign(
         title, exercises, secrets.randbits(62) if seed is None else seed
     )
     setup = setup_cell(exercises)
+    if len(setup) > MAX_CODE * 0.9:  # or `grade` would refuse what students hand in
+        raise ValueError(
+            f"The notebook's test data would take {len(setup) / 1e6:.1f} MB, and the "
+            f"limit is {MAX_CODE * 0.9 / 1e6:g}. Use fewer or smaller inputs or "
+            "images, or make two assignments."
+        )
     files[Path("student", name)] = _notebook(title, setup, exercises, solved=False)
     files[Path("solution", name)] = _notebook(title, setup, exercises, solved=True)
     if not (folder / ".gitignore").exists():  # whatever it is called, and worked in
@@ -85,17 +92,21 @@ def _try_out(exercise: Exercise) -> None:
     """As a student would write them, the solution must pass and each mistake fail."""
 
     def verdict(source: str) -> judging.Verdict:
-        names: dict[str, Any] = {"__name__": "__main__", "np": np, "gb": gradbook}
+        names = exercise.scope() | {"__name__": "__main__"}
         exec(source, names)
-        return self_check.try_answer(names[exercise.name], public_sheet(exercise))
+        return self_check.try_answer(names[exercise.name], sheet, names)
 
+    sheet = public_sheet(exercise)
     if not (found := verdict(exercise.source())):
         raise ValueError(
             "A reference must stand alone, with np, the permitted gb functions, and "
-            f"any helpers and imports inside it. This one does not:\n{found}"
+            "any helpers and imports inside it. It must give the same result each "
+            f"time, and within its `seconds`. This one does not:\n{found}"
         )
-    if verdict(exercise.stub()):
-        raise ValueError(f"{exercise.name}: no input shows up a fault in the starter")
+    if (found := verdict(exercise.stub())).credit:
+        fault = "the stub earns points as it is. Give that output none of its own"
+        fault = "no input shows up a fault in the starter" if found else fault
+        raise ValueError(f"{exercise.name}: {fault}")
     for mistake in exercise.mistakes:
         if verdict(exercise.source(mistake.function)):
             raise ValueError(
@@ -109,12 +120,20 @@ def _notebook(
     cells = [new_markdown_cell(INSTRUCTIONS.format(title=_plain(title)))]
     cells.append(new_code_cell(setup))
     fold(cells[-1], "Set-up: run this cell first. It defines np, gb and check.")
+    last = {e.project: e for e in exercises}
+    first = {e.project: e for e in reversed(exercises)}
     for number, exercise in enumerate(exercises, start=1):
+        if (project := exercise.project) and exercise is first[project]:
+            heading = f"# {_plain(project.title)}"
+            cells.append(new_markdown_cell(f"{heading}\n\n{project.introduction}"))
         cells.append(new_markdown_cell(text.for_notebook(exercise, number)))
         cells.append(new_code_cell(exercise.source() if solved else exercise.stub()))
         cells.append(new_code_cell(f"check({exercise.name})"))
         if solved and exercise.explanation:
             cells.append(new_markdown_cell(exercise.explanation))
+        if project and project in finales(exercises) and exercise is last[project]:
+            cells.append(new_markdown_cell(f"## Finale\n\n{project.finale_text()}"))
+            cells.append(new_code_cell(text.finale(project)))
     return nbformat.writes(notebook(cells))
 
 

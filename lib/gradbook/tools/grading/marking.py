@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import chain
 
-from gradbook.exercises.judging import NOT_ATTEMPTED, REVIEW, WRONG, Verdict
+from gradbook.exercises.judging import NOT_ATTEMPTED, PARTLY, REVIEW, WRONG, Verdict
 from gradbook.tools.grading.assignment import Assignment
 from gradbook.tools.grading.choosing import Choice, Work, choose, defines
 from gradbook.tools.grading.sandbox import Launch, Sandbox
@@ -111,6 +111,10 @@ def _doubt(verdict: Verdict, work: Work, choice: Choice) -> str:
     if file := choice.passed.get(name):
         where = "" if file == work.file.name else f" in {file}"
         return f"a saved check{where} says right, but the code handed in does not pass"
+    if not verdict.credit and re.search(
+        rf"\b{name}: {PARTLY}\.", work.document.outputs
+    ):
+        return f"a saved check says {PARTLY}, but the code handed in earns nothing"
     return ""
 
 
@@ -131,7 +135,9 @@ def _right_elsewhere(work: Work, choice: Choice, search: Search) -> Finding | No
 
 
 def _saw_it_fail(work: Work, name: str) -> bool:
-    return re.search(rf"\b{name}: {WRONG}\.", work.document.outputs) is not None
+    return (
+        re.search(rf"\b{name}: ({WRONG}|{PARTLY})\.", work.document.outputs) is not None
+    )
 
 
 def _faulty(work: Work, name: str) -> tuple[str, str]:
@@ -149,4 +155,4 @@ def _missing(work: Work, name: str) -> Verdict:
         return Verdict(name, REVIEW, doubt)
     if has_stub:
         return Verdict(name, NOT_ATTEMPTED, "The code is as it was given.")
-    return Verdict(name, NOT_ATTEMPTED, "There is no function of this name.")
+    return Verdict(name, NOT_ATTEMPTED, "There is no function or class of this name.")

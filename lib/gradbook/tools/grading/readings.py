@@ -22,8 +22,12 @@ Reading = list[Statement]
 class Notebook:
     """A student's statements, in both orders."""
 
-    def __init__(self, statements: list[Statement], stubs: set[str]) -> None:
-        """`stubs` has each exercise's starting code, spelled as in a `Statement`."""
+    def __init__(
+        self, statements: list[Statement], stubs: set[str], driven: dict[str, set[str]]
+    ) -> None:
+        """`stubs` has each exercise's starting code, spelled as in a `Statement`, and
+        `driven` the earlier parts that its driver calls."""
+        self.driven = driven
         blank = {s.source for s in statements if s.is_blank} | stubs
         edited = [s for s in statements if s.source not in blank]
         self.attempted = {name for s in edited for name in s.binds}
@@ -51,7 +55,7 @@ class Notebook:
     def readings(self, name: str) -> Iterator[Reading]:
         """The likeliest first: at each check, and at each moment after the last `def`,
         since what the answer uses may be set, or reused, further on."""
-        used = self._reach(name) | {ANY_NAME}
+        used = self._through({name, *self.driven[name]}) | {ANY_NAME}
         for order in self.orders:
             places = [k for k, s in enumerate(order) if name in s.binds]
             if not places:
@@ -92,7 +96,7 @@ class Notebook:
     def _needed(self, name: str, ran: Reading, page: Reading) -> Reading:
         """What `name` depends on after `ran`. What that never defines is taken from
         the page, as from an earlier run of the whole."""
-        at_the_end, called = set[str](), {name}
+        at_the_end, called = set[str](), {name, *self.driven[name]}
         while called - at_the_end:  # the functions found so far may call others
             at_the_end |= called
             reading, wanted = self._backwards(ran, at_the_end)

@@ -37,7 +37,7 @@ class Version:
     keys: list[str] = field(default_factory=list)  # each file's path and checksum
 
     @property
-    def verdicts(self) -> dict[str, dict[str, str]]:
+    def verdicts(self) -> dict[str, dict[str, Any]]:
         return {v["name"]: v for v in (self.marks or {}).get("verdicts", [])}
 
 
@@ -120,7 +120,8 @@ def marked(version: Version, scheme: Scheme, trouble: str = "") -> Row:
     cells: dict[str, float | None] = dict.fromkeys(scheme.points)
     for name, verdict in version.verdicts.items():
         if verdict["status"] != REVIEW:
-            cells[name] = scheme.points[name] * (verdict["status"] == RIGHT)
+            credit = 1 if verdict["status"] == RIGHT else verdict.get("share", 0)
+            cells[name] = points_for(credit, scheme.points[name])
     if version.marks is None:
         status = f"{NOT_MARKED}: {trouble or 'there is no submission'}"
     elif doubts := version.marks["doubts"]:
@@ -128,6 +129,11 @@ def marked(version: Version, scheme: Scheme, trouble: str = "") -> Row:
     else:
         status = GRADED
     return Row(tidy(status)[:MAX_STATUS], total(cells), cells)
+
+
+def points_for(credit: float, points: float) -> float:
+    """A part of the points is given to two decimals, which a spreadsheet keeps."""
+    return points if credit == 1 else min(round(credit * points, 2), points)
 
 
 def kind_of(status: str) -> str:

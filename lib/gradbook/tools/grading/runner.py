@@ -18,8 +18,9 @@ import time
 from contextlib import redirect_stdout, suppress
 from typing import Any
 
+from gradbook.exercises.carrying import driven
 from gradbook.exercises.observing import MAX_TEXT, Notepad, observe
-from gradbook.exercises.permissions import forbidden_calls
+from gradbook.exercises.permissions import forbidden_calls, permitted_by
 from gradbook.tools.grading.stand_ins import execute, notebook_names
 
 MAX_REPLY = 4_000_000
@@ -109,7 +110,7 @@ def _confine(job: dict[str, Any], user: int | None, keep: int) -> None:
 
 
 def _attempt(job: dict[str, Any], progress: Progress) -> dict[str, Any]:
-    names, errors = notebook_names(job["library"], job["lent"]), []
+    names, errors = notebook_names(job), []
     _skip_sleep()
     # The timer's signal ends the process, even inside C or a bare `except`.
     signal.setitimer(signal.ITIMER_PROF, SET_UP * job["seconds"])
@@ -126,18 +127,17 @@ def _attempt(job: dict[str, Any], progress: Progress) -> dict[str, Any]:
     reply: dict[str, Any] = {"errors": errors[:5]}
     if not callable(answer := names.get(job["name"])):
         return reply | {"undefined": True}
-    module = sys.modules.get(str(getattr(answer, "__module__", None)))
-    home = module.__name__ if module and "handed_in" in vars(module) else "__main__"
-    if calls := forbidden_calls(answer, job["lent"], home):
+    if calls := forbidden_calls(answer, permitted_by(job)):
         return reply | {"forbidden": calls}
+    answer = driven(answer, job, names)
     reply["seen"], deadline = [], time.process_time() + job["in_all"]
     for step, encoded in enumerate(job["inputs"], len(job["statements"])):
         progress.begin(step)
         if time.process_time() > deadline:
             break
-        signal.setitimer(signal.ITIMER_PROF, job["seconds"])
+        signal.setitimer(signal.ITIMER_PROF, job["at_once"])
         reply["seen"] += observe(answer, [encoded], job["several"])
-    return reply
+    return reply | {"late": time.process_time() > deadline}
 
 
 def _skip_sleep() -> None:

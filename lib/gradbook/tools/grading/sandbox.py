@@ -16,7 +16,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from gradbook.exercises import observing, permissions, values
+from gradbook.exercises import carrying, observing, permissions, values
 from gradbook.support import layout
 from gradbook.tools.grading import runner, stand_ins
 from gradbook.tools.grading.bundle import bundle
@@ -155,7 +155,8 @@ def _covers(shown: list[str], secrets: Iterable[Path]) -> Iterator[str]:
 
 @cache
 def _program() -> str:
-    return bundle(values, permissions, observing, stand_ins, runner)
+    code = bundle(values, carrying, permissions, observing, stand_ins, runner)
+    return f"__name__ = 'gradbook.runner'\n{code}"
 
 
 class Sandbox:
@@ -164,6 +165,7 @@ class Sandbox:
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
         self.process: Any = None
+        self.holds: set[str] = set()  # the parts whose references it has been sent
 
     def __enter__(self) -> Self:
         return self
@@ -173,7 +175,7 @@ class Sandbox:
             self.process.kill()
             with suppress(OSError):
                 self.process.communicate()
-        self.process = None
+        self.process, self.holds = None, set()
 
     def run(self, job: dict[str, Any]) -> dict[str, Any]:
         """The reply, any part of which the answer may have forged; or how it "ended".
@@ -181,7 +183,7 @@ class Sandbox:
         An ending that the machine could have caused counts only when it happens again,
         in a new sandbox. If there is never a fair try, this raises SandboxError.
         """
-        job, last = {"in_all": job["seconds"]} | job, None
+        job, last = dict.fromkeys(["in_all", "at_once"], job["seconds"]) | job, None
         for patience in PATIENCE:
             try:
                 ending = self._try(job | {"patience": patience * job["seconds"]})
@@ -200,8 +202,13 @@ class Sandbox:
         raise SandboxError(trouble)
 
     def _try(self, job: dict[str, Any]) -> dict[str, Any]:
+        # Each fork inherits the runner's memory, with what is left of earlier jobs.
+        earlier = set(job.get("builds_on", []))
+        if self.holds - earlier:
+            self.__exit__()
         if not self.process:
             self._start()
+        self.holds |= earlier if job.get("references") else set()
         return json.loads(self._exchange(job, 2 * job["patience"] + START_SECONDS))
 
     def _start(self) -> None:

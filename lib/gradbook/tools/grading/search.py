@@ -1,9 +1,11 @@
 """Try the readings of one answer, each of them once, until one is right."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from gradbook.exercises.judging import REVIEW, Verdict
+from gradbook.exercises.self_check import with_references
 from gradbook.tools.grading import trial
 from gradbook.tools.grading.assignment import Question
 from gradbook.tools.grading.readings import Reading
@@ -38,7 +40,7 @@ class Search:
         return None
 
     def likeliest(self) -> Finding:
-        """When none was right: one that needs review, or else the first."""
+        """When none was right: one that needs review, or the first that earns most."""
         findings = list(self.tried.values())
         if doubtful := [f for f in findings if f.verdict.status == REVIEW]:
             return doubtful[0]
@@ -48,7 +50,7 @@ class Search:
                 self.question.name, REVIEW, message, "\n".join(self.fatal)
             )
             return Finding(verdict, findings[0].reading if findings else [])
-        return findings[0]
+        return max(findings, key=lambda finding: finding.verdict.credit)
 
     def _try(self, reading: Reading) -> Finding | None:
         while len(self.tried) < MAX_RUNS and self.stopped < MAX_STOPPED:
@@ -61,6 +63,20 @@ class Search:
                 if "ended" in reply and reply["at"] in range(len(program)):
                     self.fatal.append(program[reply["at"]])
                     continue
-                self.tried[program] = Finding(verdict, reading)
+                self.tried[program] = Finding(self._helped(verdict, program), reading)
             return self.tried[program]
         return None
+
+    def _helped(self, own: Verdict, program: tuple[str, ...]) -> Verdict:
+        """Failing with the student's earlier parts, it is tried with the references."""
+        sheet = self.question.sheet
+        if own or "builds_on" not in sheet:
+            return own
+        words = set(re.findall(r"\w+", " ".join([*program, sheet.get("driver", "")])))
+        if not (used := [part for part in sheet["builds_on"] if part in words]):
+            return own
+        reply = trial.run(list(program), self.question, self.sandbox, helped=True)
+        second = trial.verdict_on(reply, self.question)
+        if not second and REVIEW in (own.status, second.status):
+            return second if second.status == REVIEW else own
+        return with_references(own, second, used)

@@ -7,19 +7,15 @@ import re
 import sys
 import zlib
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
-from gradbook import notebook
-from gradbook.exercises import (
-    judging,
-    observing,
-    permissions,
-    self_check,
-    timer,
-    values,
-)
+from gradbook.exercises import judging, modules
+from gradbook.exercises.assembly import Project
 from gradbook.exercises.definition import Exercise
 from gradbook.exercises.sheets import public_sheet
+from gradbook.exercises.training import load_images
+from gradbook.exercises.values import encode
 from gradbook.tools.grading.bundle import bundle, library
 
 MARKER = "self_check_for"  # tells the grader this statement, and its assignment
@@ -58,25 +54,52 @@ if sys.version_info < (3, 10):
 sheets = json.loads({sheets!r})
 notebook["gb"] = types.ModuleType("gradbook")
 vars(notebook["gb"]).update({{name: globals()[name] for name in {lent!r}}})
-notebook["check"] = lambda answer: check_against(answer, sheets, sheets.get)
+install({carried!r})
+for sheet in sheets.values():
+    notebook.update(provided(sheet))
+notebook["check"] = lambda answer: check_against(answer, sheets, sheets.get, notebook)
+"""
+
+IMAGES = """
+def load_images(train, test):
+    images = decode({images!r})
+    X, y, X_test, y_test, names = images
+    return type(images)(X[:train], y[:train], X_test[:test], y_test[:test], (*names,))
+
+notebook["load_images"] = load_images
 """
 
 
 def setup_cell(exercises: Sequence[Exercise]) -> str:
     """The cell's code. It holds inputs and outputs, and never a reference."""
-    lent = sorted({name for exercise in exercises for name in exercise.lent})
-    program = PROGRAM.format(
-        standard=" ".join(sorted(sys.stdlib_module_names)),
-        checker=bundle(
-            notebook, values, permissions, timer, observing, judging, self_check
-        ),
-        library=library(lent),
-        sheets=json.dumps({e.name: public_sheet(e) for e in exercises}),
-        lent=lent,
-    )
-    packed = base64.b64encode(zlib.compress(program.encode(), 9)).decode()
+    packed = base64.b64encode(zlib.compress(program(exercises).encode(), 9)).decode()
     names = " ".join(exercise.name for exercise in exercises)
     return SETUP.format(packed=packed, marker=MARKER, names=names)
+
+
+def program(exercises: Sequence[Exercise]) -> str:
+    """The checker and the sheets. It puts what a student needs in a dict `notebook`."""
+    lent = sorted({name for exercise in exercises for name in exercise.lent})
+    sheets = {e.name: public_sheet(e) for e in exercises}
+    named = (name for sheet in sheets.values() for name in modules.named_by(sheet))
+    text = PROGRAM.format(
+        standard=" ".join(sorted(sys.stdlib_module_names)),
+        checker=bundle(*map(import_module, modules.CHECKER)),
+        library=library(lent),
+        sheets=json.dumps(sheets),
+        lent=lent,
+        carried=modules.sources_of(named),
+    )
+    if counts := [p.images for p in finales(exercises)]:
+        images = load_images(*map(max, zip(*counts, strict=True)))
+        text += IMAGES.format(images=encode(images))
+    return text
+
+
+def finales(exercises: Sequence[Exercise]) -> list[Project]:
+    """The projects that have a finale, and all of whose parts are here."""
+    projects = dict.fromkeys(e.project for e in exercises)
+    return [p for p in projects if p and p.finale and set(p.parts) <= set(exercises)]
 
 
 def sheets_in(path: Path) -> dict[str, judging.Sheet]:

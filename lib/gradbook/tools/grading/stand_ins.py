@@ -1,6 +1,7 @@
 """What the sandbox has in place of a notebook's surroundings. It is bundled."""
 
 import builtins
+import linecache
 import random
 import sys
 from collections.abc import Iterator
@@ -11,9 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from gradbook.exercises.carrying import defined, install, provided
+from gradbook.exercises.observing import REWRITTEN
+
 STAND_INS = ("gradbook", "matplotlib", "google", "IPython")
 # Python 3.14 leaves annotations unevaluated, so here every version does.
 LAZY_ANNOTATIONS = "from __future__ import annotations\n"
+REFERENCES: dict[str, Any] = {}  # earlier parts that replace the student's
 
 
 class StandIn(ModuleType):
@@ -62,10 +67,11 @@ class StandInImporter:
             vars(module).update(StandIn.lent)  # for `import *`
 
 
-def notebook_names(library: str, lent: list[str]) -> dict[str, Any]:
+def notebook_names(job: dict[str, Any]) -> dict[str, Any]:
     """A notebook's variables after its set-up cell. Chance is the same each time."""
-    exec(library, functions := {"__name__": "gradbook"})
-    StandIn.lent = {name: functions[name] for name in lent}
+    exec(job["library"], functions := {"__name__": "gradbook"})
+    install(job.get("modules") or {})
+    StandIn.lent = {name: functions[name] for name in job["lent"]} | provided(job)
     sys.meta_path.insert(0, StandInImporter())
     vars(builtins).update(
         get_ipython=StandIn("IPython"),
@@ -77,11 +83,22 @@ def notebook_names(library: str, lent: list[str]) -> dict[str, Any]:
     vars(np.random.bit_generator)["randbits"] = random.getrandbits  # for default_rng()
     sys.modules["__main__"] = main = ModuleType("__main__")
     vars(main).update(np=np, gb=StandIn("gradbook"), check=StandIn("gradbook.check"))
+    vars(main).update(provided(job))
+    if job.get("references"):
+        scope = defined(job["references"], {"gb": main.gb, **provided(job)})
+        REFERENCES.update({name: scope[name] for name in job["builds_on"]})
     return vars(main)
 
 
 def execute(statement: str, names: dict[str, Any]) -> None:
-    exec(LAZY_ANNOTATIONS + statement, names)
+    """Whatever it defines, the references stay in place for the next."""
+    file, text = f"{REWRITTEN} {hash(statement)}>", LAZY_ANNOTATIONS + statement
+    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+    names.update(REFERENCES)
+    try:
+        exec(compile(text, file, "exec"), names)
+    finally:
+        names.update(REFERENCES)
 
 
 def module_of(name: str, statements: list[str]) -> None:

@@ -25,7 +25,7 @@ class Statement(NamedTuple):
     reads_later: set[str]  # when a function that it defines is called
     changes_later: set[str]
     is_def: bool
-    is_blank: bool  # a function that does nothing but raise NotImplementedError
+    is_blank: bool  # a function, or a class's methods, only raise NotImplementedError
     is_fixed: bool  # no call can change what it binds: a number, function or module
     acts: bool  # it may change what it reads, as `table.append(1)` does
     cell: int = 0
@@ -80,8 +80,8 @@ def analyse(
         reads_now | updated,
         reads_later,
         changes_later,
-        is_def=isinstance(node, FUNCTIONS),
-        is_blank=isinstance(node, FUNCTIONS) and _is_blank(node),
+        is_def=isinstance(node, (*FUNCTIONS, ast.ClassDef)),
+        is_blank=_is_blank(node),
         is_fixed=not (decorators or modules) and _is_fixed(node),
         acts=bool(calls or decorators or updated or stores),
     )
@@ -106,8 +106,12 @@ def _replaced(node: ast.stmt, binds: set[str]) -> set[str]:
     return binds if isinstance(node, (*FUNCTIONS, *IMPORTS, ast.ClassDef)) else set()
 
 
-def _is_blank(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+def _is_blank(node: ast.stmt) -> bool:
+    if not isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+        return False
     body = node.body[bool(ast.get_docstring(node)) :]
+    if isinstance(node, ast.ClassDef):
+        return bool(body) and all(map(_is_blank, body))
     return len(body) == 1 and ast.unparse(body[0]).startswith("raise NotImplemented")
 
 

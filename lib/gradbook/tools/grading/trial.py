@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from gradbook.exercises.comparing import Sheet, agreement, earned, relaxed
 from gradbook.exercises.judging import (
     REVIEW,
     RIGHT,
     WRONG,
-    Sheet,
     Verdict,
-    agreement,
+    is_near,
     judge,
+    passed,
     refusal,
 )
 from gradbook.exercises.observing import Observation
@@ -28,11 +29,18 @@ ENDINGS = {
 # After passing the self-check, an answer may fail less than this share of the secret
 # inputs. They are to catch remembered outputs: whether they hit a rare case is luck.
 RARE = 0.2
+NEAR = 3  # times the time limit, within which the machine's speed could decide
+OUT_OF_TIME = "it was right until its time ran out"
 
 
-def run(statements: list[str], question: Question, sandbox: Sandbox) -> dict[str, Any]:
-    """Call the answer on the self-check's inputs, and then on the secret ones."""
-    sheet = question.sheet
+def run(
+    statements: list[str], question: Question, sandbox: Sandbox, helped: bool = False
+) -> dict[str, Any]:
+    """Call the answer on the self-check's inputs, and then on the secret ones.
+
+    If it is `helped`, the references of the earlier parts replace the student's.
+    """
+    sheet: Any = question.sheet
     inputs = [*(question.self_check or {"inputs": []})["inputs"], *sheet["inputs"]]
     return sandbox.run(
         {
@@ -44,7 +52,11 @@ def run(statements: list[str], question: Question, sandbox: Sandbox) -> dict[str
             "several": sheet["several"],
             "seconds": question.seconds,
             "in_all": question.seconds * len(inputs) / len(sheet["inputs"]),
+            "at_once": question.seconds * max(1, NEAR / len(sheet["inputs"])),
             "megabytes": question.megabytes,
+            "modules": question.modules,
+            "references": question.references if helped else "",
+            **{k: sheet[k] for k in ("driver", "support", "builds_on") if k in sheet},
         }
     )
 
@@ -72,34 +84,58 @@ def _interpret(reply: dict[str, Any], question: Question) -> Verdict:
         return Verdict(name, WRONG, "Running its definition did not give a function.")
     if "forbidden" in reply:
         return refusal(secret, reply["forbidden"])
-    shown = public["expected"] if public else []
-    seen, expected = reply["seen"], [*shown, *secret["expected"]]
-    if len(seen) < len(expected):
+    seen, shown = reply["seen"], len(public["inputs"]) if public else 0
+    tests = shown + len(secret["inputs"])
+    if len(seen) < tests or ("seconds" in secret and reply.get("late")):
         # Near the limit, the machine's speed would decide between full marks and none.
-        near = len(seen) > len(expected) / 3
-        if near and all(agreement(secret, seen, expected[: len(seen)])):
-            return Verdict(name, REVIEW, "it was right until its time ran out")
-        return Verdict(name, WRONG, TOO_SLOW)
+        both = _joined(relaxed(public), secret) if public else secret
+        right = all(agreement(both, seen, both["expected"][: len(seen)]))
+        if len(seen) > tests / NEAR and (right or earned(both, seen)):
+            return Verdict(name, REVIEW, OUT_OF_TIME)
+        if len(seen) < tests:
+            return Verdict(name, WRONG, TOO_SLOW)
     if not public:
         return judge(secret, seen)
-    if not (verdict := judge(public, seen[: len(shown)])):
+    verdict = judge(public, seen[:shown])
+    if not verdict and is_near(public, seen[:shown]):
+        message = "it misses a bound by so little that luck could decide"
+        return Verdict(name, REVIEW, message, verdict.message)
+    if not verdict.credit or public["inputs"] == secret["inputs"]:
         return verdict
-    return _after_a_pass(secret, seen[len(shown) :], len(expected))
+    if verdict and "judge" not in public:
+        verdict.message = passed(public, seen, tests)
+    outputs = [] if verdict else earned(public, seen[:shown])
+    return _after_a_pass(verdict, secret, seen[shown:], outputs)
 
 
-def _after_a_pass(secret: Sheet, seen: list[Observation], tests: int) -> Verdict:
+def _joined(first: Sheet, second: Sheet) -> Sheet:
+    both = first.copy()
+    both["expected"] = first["expected"] + second["expected"]
+    if "bounds" in first:
+        both["bounds"] = first["bounds"] + second["bounds"]
+    return both
+
+
+def _after_a_pass(
+    first: Verdict, secret: Sheet, seen: list[Observation], outputs: list[str]
+) -> Verdict:
+    """`first` stands if the secret inputs bear it out, in these outputs or in all."""
     name = secret["name"]
-    if verdict := judge(secret, seen):
-        return Verdict(name, RIGHT, f"It passed all {tests} tests.")
-    wrong = [not right for right in agreement(secret, seen, secret["expected"])]
+    wrong = [not ok for ok in agreement(secret, seen, secret["expected"], outputs)]
+    if not any(wrong) or (verdict := judge(secret, seen)):
+        return first
     kinds = filter(None, [wrong[: secret["ordinary"]], wrong[secret["ordinary"] :]])
-    if not verdict.mistake and all(sum(kind) < RARE * len(kind) for kind in kinds):
+    rare = all(sum(kind) < RARE * len(kind) for kind in kinds)
+    if rare and outputs:
+        return first
+    if rare and not verdict.mistake:
         message = (
             f"It passed the self-check, which earns the mark, but missed {sum(wrong)} "
             f"of {len(wrong)} other tests. {verdict.message}"
         )
         return Verdict(name, RIGHT, message, verdict.details)
     message = (
-        f"it passes the self-check, but fails {sum(wrong)} of {len(wrong)} other tests"
+        f"{' and '.join(outputs) or 'it'} passes the self-check, but fails "
+        f"{sum(wrong)} of {len(wrong)} other tests"
     )
     return Verdict(name, REVIEW, message, f"{verdict.message}\n{verdict.details}")

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple, TypeAlias
 from tqdm import tqdm
 
 from gradbook.backends.ranks import allowed_cores
+from gradbook.exercises.modules import named_by, sources_of
 from gradbook.support import layout
 from gradbook.support.files import write_atomically
 from gradbook.tools.grading.assignment import Assignment
@@ -44,6 +45,8 @@ def rules_of(assignment: Assignment, isolation: str) -> str:
     """A checksum of all that can change a verdict, besides the submission."""
     questions = {q.name: q._replace(title="", points=0) for q in assignment.questions}
     code = [checksum(path.read_bytes()) for path in sorted(grader_files())]
+    judged = [q.sheet for q in assignment.questions if "judge" in q.sheet]
+    code += sources_of(name for sheet in judged for name in named_by(sheet)).values()
     # An answer may import any of these, or be sent for review for the lack of one.
     packages = sorted(
         path.name

@@ -1,0 +1,1 @@
+"""The book's projects, one to a module."""
