@@ -76,8 +76,8 @@ def assign(
             f"limit is {MAX_CODE * 0.9 / 1e6:g}. Use fewer or smaller inputs or "
             "images, or make two assignments."
         )
-    files[Path("student", name)] = _notebook(title, setup, exercises, solved=False)
-    files[Path("solution", name)] = _notebook(title, setup, exercises, solved=True)
+    files[Path("student", name)] = as_notebook(title, setup, exercises, solved=False)
+    files[Path("solution", name)] = as_notebook(title, setup, exercises, solved=True)
     if not (folder / ".gitignore").exists():  # whatever it is called, and worked in
         files[Path(".gitignore")] = "# Answers stay out of a public fork.\n*\n"
     folder.mkdir(parents=True, exist_ok=True)
@@ -114,9 +114,10 @@ def _try_out(exercise: Exercise) -> None:
             )
 
 
-def _notebook(
+def as_notebook(
     title: str, setup: str, exercises: Sequence[Exercise], solved: bool
 ) -> str:
+    """The text of the students' notebook, or of the one with solutions."""
     cells = [new_markdown_cell(INSTRUCTIONS.format(title=_plain(title)))]
     cells.append(new_code_cell(setup))
     fold(cells[-1], "Set-up: run this cell first. It defines np, gb and check.")
