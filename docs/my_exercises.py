@@ -1,5 +1,8 @@
 """Private exercises, to copy from. Keep your own file out of public repositories."""
 
+# A type checker does not see that a decorator makes a class into an exercise.
+# mypy: disable-error-code="attr-defined, list-item"
+
 from typing import Any
 
 import numpy as np

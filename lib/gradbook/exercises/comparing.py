@@ -84,6 +84,11 @@ def limits_on(sheet: Sheet, case: int) -> dict[str, Limit]:
     return sheet["bounds"][case] if "bounds" in sheet else {}
 
 
+def holds_back(sheet: Sheet) -> bool:
+    """Whether it is a training task's."""
+    return any(limit["measure"] for limit in limits_on(sheet, 0).values())
+
+
 def output_of(part: Part) -> str:
     """The output that a part belongs to: ``gradient``, for ``gradient[0]``."""
     return part.get("name", "").partition("[")[0]
@@ -123,7 +128,7 @@ def _alike(
     ours, theirs = (
         [
             part
-            for part in seen.get("result", seen.get("partial", []))
+            for part in seen.get("result") or seen.get("partial", [])
             if not outputs or output_of(part) in outputs
         ]
         for seen in (a, b)

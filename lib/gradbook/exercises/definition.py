@@ -10,7 +10,7 @@ import numpy as np
 
 import gradbook as gb
 from gradbook.activations import sigmoid
-from gradbook.exercises import source
+from gradbook.exercises import draw, source
 from gradbook.exercises.bounds import Bound
 from gradbook.exercises.carrying import defined, provided
 from gradbook.exercises.changes import Changes
@@ -60,6 +60,7 @@ class Exercise:
     mistakes: list[Mistake] = field(default_factory=list)
     buggy: Answer | None = None
     edges: Edges = ()
+    variations: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
     repeats: int = 4
     seconds: float | None = None
     use: Answer | None = None
@@ -88,6 +89,28 @@ class Exercise:
     def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[Any, ...]:
         """And so that a later class can be derived from this one."""
         return (self.reference,)
+
+    def add_edge(self, size: int = 3, /, **values: Any) -> None:
+        """Add an edge that is a drawn input with these arguments replaced.
+
+        It is the same for every seed. A list stands for an array where one was drawn,
+        and a number fills it: ``add_edge(b=0)``, or ``add_edge(z=[0, 9], y=[1, 0])``.
+        """
+        self.variations.append((size, values))
+
+    def edge_cases(self, rng: np.random.Generator) -> list[tuple[Any, ...]]:
+        """Those that `edges` gives, and those of `add_edge`."""
+        cases = list(self.edges(rng) if callable(self.edges) else self.edges)
+        for seed, (size, values) in enumerate(self.variations):
+            drawn = (
+                self.inputs(np.random.default_rng(seed), size) if self.inputs else ()
+            )
+            case = dict(zip(self.parameters(), drawn, strict=True))
+            if odd := set(values) - set(case):
+                raise ValueError(f"an edge sets {min(odd)}, which is not an argument")
+            case |= {name: draw.like(case[name], values[name]) for name in values}
+            cases.append(tuple(case.values()))
+        return cases
 
     def add_mistake(self, name: str, lesson: str, changes: Changes) -> None:
         """Add a wrong answer that is the reference with a small change.

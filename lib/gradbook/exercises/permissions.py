@@ -74,7 +74,8 @@ def _follow(
 ) -> tuple[list[str], list[FunctionType]]:
     """The paths of what it uses from elsewhere, and its own functions."""
     paths: list[str] = []
-    functions, seen, waiting = [], {}, [answer]
+    seen: dict[int, Any] = {}
+    functions, waiting = [], [answer]
     while waiting and len(seen) < MAX_OBJECTS:
         thing = waiting.pop()
         if id(thing) in seen:

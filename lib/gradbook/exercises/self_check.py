@@ -1,6 +1,8 @@
 """The self-check, as the package runs it and as an assignment notebook carries it."""
 
+import os
 import re
+import time
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +11,7 @@ from types import FunctionType
 from typing import Any
 
 from gradbook.exercises.carrying import defined, driven, provided
-from gradbook.exercises.comparing import Sheet
+from gradbook.exercises.comparing import Sheet, holds_back
 from gradbook.exercises.judging import (
     NOT_ATTEMPTED,
     UNDECIDED,
@@ -18,12 +20,13 @@ from gradbook.exercises.judging import (
     judge,
     refusal,
 )
-from gradbook.exercises.observing import observe
+from gradbook.exercises.observing import Observation, observe
 from gradbook.exercises.permissions import forbidden_calls, own_code, permitted_by
 from gradbook.exercises.timer import OutOfTime, time_limit
 from gradbook.notebook import show
 
 CHECK_SECONDS = 0.8
+NEAR = 3  # times a time limit, within which the machine's speed could decide
 
 
 def check_against(
@@ -68,15 +71,12 @@ def try_answer(
     if calls := forbidden_calls(answer, permitted_by(sheet)):
         return refusal(sheet, calls)
     observed = driven(answer, sheet, variables or {})
-    try:
-        with time_limit(sheet.get("seconds", CHECK_SECONDS)):
-            seen = observe(observed, sheet["inputs"], sheet["several"], strict=True)
-    except OutOfTime:
-        message = "It was still running on small inputs when time ran out."
-        if "seconds" in sheet:
-            message = f"It was still running after its {sheet['seconds']:g} seconds."
-        return Verdict(sheet["name"], WRONG, f"{message} An endless loop?")
-    return judge(sheet, seen)
+    if holds_back(sheet):
+        return _try_training(observed, sheet)
+    if seen := _in_time(observed, sheet, sheet.get("seconds", CHECK_SECONDS)):
+        return judge(sheet, seen)
+    message = "It was still running on small inputs when time ran out. An endless loop?"
+    return Verdict(sheet["name"], WRONG, message)
 
 
 def try_part(
@@ -128,6 +128,36 @@ def with_references(own: Verdict, second: Verdict, parts: list[str]) -> Verdict:
         "of yours, so that a fault in an earlier part does not cost this one."
     )
     return second
+
+
+def _in_time(
+    observed: Callable[..., Any], sheet: Sheet, seconds: float
+) -> list[Observation] | None:
+    try:
+        with time_limit(seconds):
+            return observe(observed, sheet["inputs"], sheet["several"], strict=True)
+    except OutOfTime:
+        return None
+
+
+def _try_training(observed: Callable[..., Any], sheet: Sheet) -> Verdict:
+    name, seconds = sheet["name"], sheet["seconds"]
+    # The timer also counts NumPy's other threads, of which the grader has none.
+    for threads in (1, os.cpu_count() or 1):
+        wall, processor = time.monotonic(), time.process_time()
+        seen = _in_time(observed, sheet, threads * NEAR * seconds)
+        took = min(time.monotonic() - wall, time.process_time() - processor)
+        if seen or took > (NEAR - 1) * seconds:
+            break
+    slow = (
+        f"It took {'over ' * (not seen)}{took:.1f} s, and the limit is {seconds:g} s."
+    )
+    if not seen:
+        return Verdict(name, WRONG, slow)
+    if (verdict := judge(sheet, seen)) and took > seconds:
+        advice = "Make it faster: if it is as slow for the grader, a person reviews it."
+        return Verdict(name, UNDECIDED, f"{verdict.message} {slow} {advice}")
+    return verdict
 
 
 def _waiting_for(part: str, verdict: Verdict) -> Verdict:

@@ -150,8 +150,7 @@ def _draw(
     if not (ordinary := drawn(exercise.inputs, repeats)):
         raise ValueError("they must vary more, with `rng`")
     extreme = drawn(exercise.extreme, max(repeats // 2, 1))
-    edges = exercise.edges
-    ordinary += encoded(edges(rng) if callable(edges) else edges)
+    ordinary += encoded(exercise.edge_cases(rng))
     return sorted(ordinary, key=_count) + sorted(extreme, key=_count), len(ordinary)
 
 

@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 
 from gradbook.exercises.bounds import Limit, measured
-from gradbook.exercises.comparing import Sheet, limits_on, output_of, same_part
+from gradbook.exercises.comparing import (
+    Sheet,
+    holds_back,
+    limits_on,
+    output_of,
+    same_part,
+)
 from gradbook.exercises.diagnosis import explain
 from gradbook.exercises.observing import Observation
 from gradbook.exercises.values import Part, decode, decode_result, describe
@@ -25,7 +31,7 @@ def example(sheet: Sheet, case: int, seen: Observation) -> str:
     """The line that raised, the input, both results, and what was printed."""
     limits = limits_on(sheet, case)
     lines = [seen["line"]] if "line" in seen else []
-    if sheet["parameters"] and not any(b["measure"] for b in limits.values()):
+    if sheet["parameters"] and not holds_back(sheet):
         lines.append("The smallest input on which it fails:")
         arguments = decode(sheet["inputs"][case])
         for name, value in zip(sheet["parameters"], arguments, strict=True):
@@ -149,16 +155,17 @@ def _pattern(sheet: Sheet, seen: list[Observation]) -> str:
     for ours, theirs in zip(found, expected, strict=True):
         if any(names) and ours is not None and _names(ours) != _names(theirs):
             return ""
-    arrays: Any = decode_result
-    if any(names) and any(_names(parts) != names for parts in expected):
-        # Their number depends on the input, so each output's are laid end to end.
+    varies = any(names) and any(_names(parts) != names for parts in expected)
+    if varies:  # with the input, so each output's arrays are laid end to end
         names = list(dict.fromkeys(output_of(p) for parts in expected for p in parts))
 
-        def arrays(parts: list[Part]) -> list[Any]:  # type: ignore[no-redef]
-            return [
-                np.array([x for p in parts if output_of(p) == name for x in p["data"]])
-                for name in names
-            ]
+    def arrays(parts: list[Part]) -> list[Any]:
+        if not varies:
+            return decode_result(parts)
+        return [
+            np.array([x for p in parts if output_of(p) == name for x in p["data"]])
+            for name in names
+        ]
 
     if not names:
         return ""

@@ -49,7 +49,7 @@ class Variant:
 
     @cached_property
     def _function(self) -> Callable[..., Any]:
-        names = IMPORTED | self.scope()
+        names: dict[str, Any] = IMPORTED | self.scope()
         exec(self._definition(self.body), names)
         return names[self.reference.__name__]
 

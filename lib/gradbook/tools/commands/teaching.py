@@ -34,27 +34,34 @@ def exercises(
     as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
     files: PrivateFiles = None,
 ) -> None:
-    """List the graded exercises."""
+    """List the graded exercises, by chapter and by project."""
     with plain_errors():
-        known = [*catalogue.built_in().values(), *catalogue.private(files or [])]
+        private = catalogue.private(files or [])
+        known = catalogue.by_name([*catalogue.built_in().values(), *private]).values()
     if as_json:
         rows = [
             {"name": e.name, "chapter": e.chapter, "title": e.title, "kind": e.kind}
             | {"points": e.points, "permits": e.lent}
+            | {"project": e.project and e.project.name, "outputs": e.shares}
+            | {"builds_on": [part.name for part in e.builds_on]}
             | {"mistakes": [mistake.name for mistake in e.mistakes]}
             for e in known
         ]
         typer.echo(json.dumps(rows, indent=1))
         return
     for chapter in dict.fromkeys(e.chapter for e in known):
-        typer.secho(chapter, bold=True)
-        for e in (e for e in known if e.chapter == chapter):
+        own = [e for e in known if e.chapter == chapter]
+        about = f" (project: {own[0].project.title})" if own[0].project else ""
+        typer.secho(chapter + about, bold=True)
+        for e in own:
             typer.echo(f"  {e.name:32} {e.points:g} pt  {e.kind:9}  {e.title}")
 
 
 @app.command()
 def assign(
-    names: Annotated[list[str], typer.Argument(help="Chapters, or single exercises.")],
+    names: Annotated[
+        list[str], typer.Argument(help="Chapters, projects or exercises.")
+    ],
     out: NewFolder,
     title: Annotated[
         str | None, typer.Option(help="By default, the folder's name.")
@@ -70,6 +77,8 @@ def assign(
     with plain_errors():
         chosen = handout.choose(names, catalogue.private(files or []))
         notebook = handout.assign(chosen, out, title, seed)
+    if added := [e.name for e in chosen if not {e.name, e.chapter} & set(names)]:
+        typer.echo(f"Added the parts that these build on: {', '.join(added)}.")
     typer.echo(f"Work in {notebook}, or hand it out.")
     typer.echo(f"The rest of {out} holds the answers: keep it from a class.")
 

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell
@@ -92,7 +93,7 @@ def _try_out(exercise: Exercise) -> None:
     """As a student would write them, the solution must pass and each mistake fail."""
 
     def verdict(source: str) -> judging.Verdict:
-        names = exercise.scope() | {"__name__": "__main__"}
+        names: dict[str, Any] = exercise.scope() | {"__name__": "__main__"}
         exec(source, names)
         return self_check.try_answer(names[exercise.name], sheet, names)
 

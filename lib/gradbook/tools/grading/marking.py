@@ -129,7 +129,7 @@ def _right_elsewhere(work: Work, choice: Choice, search: Search) -> Finding | No
         places["another choice of its cells"] = work.notebook.variants(name)
     for place, readings in places.items():
         if right := search.first_right(readings):
-            doubt = f"it earns nothing as it stands, but {place} has a right answer"
+            doubt = f"it is not right as it stands, but {place} has a right answer"
             return Finding(Verdict(name, REVIEW, doubt), right.reading)
     return None
 

@@ -6,7 +6,7 @@ that the answer depends on, so that the rest need not run.
 """
 
 import builtins
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -73,6 +73,9 @@ class Notebook:
     def variants(self, name: str) -> Iterator[Reading]:
         """What else may have run, since restarts, reruns and errors leave no trace:
         the same, or all definitions first, with statements left out in turn."""
+        # Without the only definition of an earlier part, nothing new could be right.
+        counts = Counter(bound for s in self.page for bound in s.binds)
+        sole = {part for part in self.driven if counts[part] == 1}
         for order in [*self.orders, sorted(self.page, key=lambda s: not s.binds)]:
             waiting = deque([frozenset[int]()])
             seen = set(waiting)
@@ -87,7 +90,9 @@ class Notebook:
                 if any(name in s.binds for s in reading):
                     yield reading
                     optional = [
-                        s for s in reading if not s.source.startswith("import ")
+                        s
+                        for s in reading
+                        if not (s.source.startswith("import ") or s.binds & sole)
                     ]
                     more = [out | {id(s)} for s in optional]
                     waiting += [each for each in more if each not in seen]

@@ -37,7 +37,7 @@ exec(
 
 # Python 3.9, which macOS comes with, lacks the list of modules and zip's `strict`.
 PROGRAM = """from __future__ import annotations
-import builtins, sys, types
+import builtins, json, sys, types
 sys.modules.setdefault(__name__, types.ModuleType(__name__))  # dataclasses look it up
 if sys.version_info < (3, 10):
     sys.stdlib_module_names = frozenset({standard!r}.split())

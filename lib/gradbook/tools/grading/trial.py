@@ -14,6 +14,7 @@ from gradbook.exercises.judging import (
     refusal,
 )
 from gradbook.exercises.observing import Observation
+from gradbook.exercises.self_check import NEAR
 from gradbook.tools.grading import runner
 from gradbook.tools.grading.assignment import Question
 from gradbook.tools.grading.sandbox import Sandbox
@@ -29,7 +30,6 @@ ENDINGS = {
 # After passing the self-check, an answer may fail less than this share of the secret
 # inputs. They are to catch remembered outputs: whether they hit a rare case is luck.
 RARE = 0.2
-NEAR = 3  # times the time limit, within which the machine's speed could decide
 OUT_OF_TIME = "it was right until its time ran out"
 
 
@@ -95,7 +95,7 @@ def _interpret(reply: dict[str, Any], question: Question) -> Verdict:
         if len(seen) < tests:
             return Verdict(name, WRONG, TOO_SLOW)
     if not public:
-        return judge(secret, seen)
+        public, shown = secret, tests
     verdict = judge(public, seen[:shown])
     if not verdict and is_near(public, seen[:shown]):
         message = "it misses a bound by so little that luck could decide"
