@@ -76,7 +76,7 @@ CONSTANTS = {"log 2": math.log(2), "log 10": math.log(10), "√2": 2**0.5, "π":
 
 
 class Entries(NamedTuple):
-    """The numbers of one output in all the cases, end to end, and what goes with each."""
+    """The numbers of one output in all cases, end to end, and what goes with each."""
 
     found: Any
     right: Any
@@ -290,13 +290,13 @@ def _as_function(found: list[Any], right: list[Any], rtol: float) -> str:
 
 
 def _numeric(parameters: Sequence[str], arguments: Sequence[Any]) -> dict[str, Any]:
-    """The arguments that are numbers or arrays, and every size, by their expressions."""
+    """The arguments that are numbers, texts or arrays, and every size, by name."""
     sizes: dict[str, Any] = {}
     values: dict[str, Any] = {}
     for name, value in _paired(list(parameters), list(arguments)):
         if isinstance(value, list):
             sizes[f"len({name})"] = len(value)
-        elif isinstance(value, (int, float, np.ndarray)):
+        elif isinstance(value, (int, float, str, np.ndarray)):
             values[name] = value
             for axis, length in enumerate(np.shape(value)):
                 sizes[f"{name}.shape[{axis}]" if axis else f"len({name})"] = length
@@ -312,7 +312,7 @@ def _shared(cases: list[dict[str, Any]]) -> dict[str, list[Any]]:
 
 
 def _is_size(name: str) -> bool:
-    return name.startswith("len(") or ".shape[" in name
+    return bool(re.match(r"len\(|\w+\.shape\[", name))
 
 
 def _terms(cases: list[dict[str, Any]], right: list[Any]) -> dict[str, Any]:
@@ -451,8 +451,18 @@ def _tightest(
         return ""
     regions = dict(natural)
     exact = [words for words, region in natural.items() if (region == wrong).all()]
-    if exact:
+    if exact and min(wrong.sum(), (~wrong).sum()) >= ENOUGH:
         return exact[0]
+    if (
+        exact
+    ):  # so few cases may have several things in common, and any may be the cause
+        sizes = [words for words in exact if _is_size(words.partition("`")[2])]
+        causes = {
+            w.partition("`")[2].partition("`")[0]: w
+            for w in exact[::-1]
+            if w not in sizes[1:]
+        }
+        return " and ".join([*causes.values()][::-1]) if len(causes) <= ENOUGH else ""
     for name, x in numbers.items():
         low, high = x[wrong].min(), x[wrong].max()
         for words, region in [
@@ -509,6 +519,10 @@ def _case_regions(cases: list[dict[str, Any]]) -> dict[str, Any]:
         for case in cases
     ]
     regions = {}
+    for name, first in cases[0].items():
+        if first.dtype.kind == "U":
+            texts = np.array([str(case.get(name)) for case in cases])
+            regions |= {f'when `{name}` is "{t}"': texts == t for t in sorted({*texts})}
     for yes, no in tables[0]:
         so = np.array([table.get((yes, no), False) for table in tables])
         regions[f"when {yes}"], regions[f"when {no}"] = so, ~so

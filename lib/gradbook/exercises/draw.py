@@ -1,5 +1,7 @@
 """Random inputs with two decimals, so that a failing case can be worked by hand."""
 
+from typing import Any
+
 import numpy as np
 
 from gradbook.arrays import Array
@@ -20,3 +22,14 @@ def distribution(rng: np.random.Generator, *shape: int) -> Array:
     *rows, K = shape
     shares = rng.dirichlet(np.ones(K), tuple(rows))
     return (rng.multinomial(100 - K, shares) + 1) / 100
+
+
+def like(drawn: Any, value: Any) -> Any:
+    """The value, in the type of a drawn argument. A number fills an array or list."""
+    if isinstance(drawn, np.ndarray):
+        if np.isscalar(value):
+            return np.full_like(drawn, value)
+        return np.array(value, drawn.dtype)
+    if isinstance(drawn, list) and np.isscalar(value):
+        return [like(item, value) for item in drawn]
+    return float(value) if isinstance(drawn, float) else value

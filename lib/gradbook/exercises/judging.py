@@ -1,6 +1,7 @@
 """Compare what an answer did with what the reference and each known mistake did."""
 
 import html
+import math
 import re
 from dataclasses import dataclass
 
@@ -126,10 +127,33 @@ def is_near(sheet: Sheet, seen: list[Observation]) -> bool:
 def _lesson(
     sheet: Sheet, seen: list[Observation], first: int
 ) -> tuple[str, str] | None:
+    if _is_featureless(seen):
+        return None
     # A familiar mistake is still that mistake if the answer also overflows.
     for count in [len(seen)] + [sheet["ordinary"]] * (first < sheet["ordinary"]):
         for mistake in sheet["mistakes"]:
             theirs = mistake["seen"][:count]
-            if theirs and all(agreement(sheet, seen[:count], theirs)):
+            if not (theirs and all(agreement(sheet, seen[:count], theirs))):
+                continue
+            if [*map(_breakdown, seen[:count])] == [*map(_breakdown, theirs)]:
                 return mistake["lesson"], mistake["name"]
     return None
+
+
+def _numbers_in(seen: Observation) -> list[float]:
+    return [x for part in seen.get("result", []) for x in part.get("data", [])]
+
+
+def _breakdown(seen: Observation) -> tuple[str, list[str]]:
+    """Unrelated faults can raise one kind of error, or overflow on the same inputs."""
+    odd = [str(x) for x in _numbers_in(seen) if not math.isfinite(x)]
+    return seen.get("error", ""), odd
+
+
+def _is_featureless(seen: list[Observation]) -> bool:
+    """Always 0, or always NaN, is what a great many faults give."""
+    numbers = [x for one in seen for x in _numbers_in(one)]
+    return len(seen) > 1 and {str(round(x, 12) + 0) for x in numbers} in (
+        {"0.0"},
+        {"nan"},
+    )

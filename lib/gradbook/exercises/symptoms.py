@@ -23,6 +23,8 @@ def symptom(sheet: Sheet, case: int, seen: list[Observation]) -> str:
     if case >= sheet["ordinary"] or "changed" in seen[case]:
         return plain
     pattern = _pattern(sheet, seen[: sheet["ordinary"]])
+    if pattern and seen[sheet["ordinary"] :] and pattern != _pattern(sheet, seen):
+        pattern = f"Leaving aside the extreme inputs: {pattern}"
     gap = "\n" if "error" in seen[case] else " "  # an error may have no full stop
     return plain + gap * bool(pattern) + pattern
 

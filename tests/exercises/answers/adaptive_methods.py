@@ -40,3 +40,15 @@ def rmsprop_drift(g, alpha, beta):
     same = np.eye(len(g))
     s = np.linalg.solve(same - beta * np.roll(same, 1, axis=0), (1 - beta) * g**2)
     return -alpha * np.sum(g / np.sqrt(s))
+
+
+def run_adam(gradient, theta, alpha, beta1, beta2, eps, steps):
+    seen = []
+    for t in range(steps):
+        seen.insert(0, gradient(theta))
+        first, second = beta1 ** np.arange(t + 1), beta2 ** np.arange(t + 1)
+        mean = np.average(seen, 0, first)
+        square = np.average(np.square(seen), 0, second)
+        theta = theta - alpha * mean / (square**0.5 + eps)
+    m, s = (1 - beta1) * first @ seen, (1 - beta2) * second @ np.square(seen)
+    return {"theta": theta, "m": m, "s": s}

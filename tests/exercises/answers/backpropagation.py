@@ -64,3 +64,24 @@ def layer_norm_errors(Z, G, epsilon):
         return np.sum(G * centred / np.sqrt(v + epsilon))
 
     return complex_step(loss, Z)
+
+
+def network_gradients(weights, biases, X, y, decay):
+    Ws, bs = [W + 0j for W in weights], [b + 0j for b in biases]
+
+    def objective():
+        z = Ws[0] @ X.T + bs[0][:, None]
+        for W, b in zip(Ws[1:], bs[1:], strict=True):
+            z = W @ np.tanh(z) + b[:, None]
+        J = np.log(np.exp(z).sum(axis=0)) - z[y, range(len(y))]
+        return J.mean() + decay / 2 * sum((W * W).sum() for W in Ws)
+
+    def slopes(array):
+        found = np.zeros(array.shape)
+        for i in np.ndindex(array.shape):
+            array[i] += 1e-30j
+            found[i] = objective().imag * 1e30
+            array[i] = array[i].real
+        return found
+
+    return {"dW": [slopes(W) for W in Ws], "db": [slopes(b) for b in bs]}

@@ -63,3 +63,18 @@ def tape_gradient(x, tape):
         return nodes[-1]
 
     return complex_step(run, x)
+
+
+def gradients_through_time(U, R, b, W, c, X, y):
+    def loss(U, R, b, W, c):
+        a = np.zeros(len(b))
+        for x in X:
+            a = np.tanh(np.c_[U, R] @ np.r_[x, a] + b)
+        return np.sum((W @ a + c - y) ** 2) / 2
+
+    given, found = {"U": U, "R": R, "b": b, "W": W, "c": c}, {}
+    for name, value in given.items():
+        nudges = 1e-30j * np.eye(value.size).reshape(-1, *value.shape)
+        slopes = [loss(**given | {name: value + e}).imag * 1e30 for e in nudges]
+        found[f"d{name}"] = np.reshape(slopes, value.shape)
+    return found

@@ -52,3 +52,12 @@ def fixed_bound_factor(A, theta, decay):
     U = np.linalg.cholesky(np.linalg.inv(nudged_hessian(A, 0 * theta, decay)))
     H = U.T @ nudged_hessian(A, theta, decay) @ U
     return np.linalg.norm(np.eye(len(H)) - H, 2)
+
+
+def newtons_method(objective, gradient, hessian, theta, steps):
+    if not steps:
+        return theta
+    h, Q = np.linalg.eigh(hessian(theta))
+    trials = (theta - 0.5**k * Q @ (Q.T @ gradient(theta) / h) for k in range(2000))
+    best = next(point for point in trials if objective(point) <= objective(theta))
+    return newtons_method(objective, gradient, hessian, best, steps - 1)

@@ -14,7 +14,7 @@ def rank_messages(X, y, owner, R, w, decay):
 
 def rates_for_larger_batch(rates, k, warm):
     new = np.diff(np.cumsum(rates)[k - 1 :: k], prepend=0)
-    for t in range(warm):
+    for t in range(min(warm, len(new))):
         new[t] *= (t + 1) / warm
     return new
 
@@ -47,3 +47,14 @@ def quickest_batch(S, B0, R, M, u, q, tau, c):
             (middle, high) if run(middle + 1e-4) < run(middle) else (low, middle)
         )
     return low, run(low)
+
+
+def ring_all_reduce(x):
+    R = len(x)
+    chunks = np.split(x, R, axis=1)
+
+    def message(t, r):
+        return sum(chunks[(r - t) % R][(r - k) % R] for k in range(min(t + 1, R)))
+
+    sent = [[message(t, r) for r in range(R)] for t in range(2 * R - 2)]
+    return {"sent": sent, "held": np.tile(x.sum(axis=0), (R, 1))}

@@ -55,3 +55,12 @@ def chunked_transfer_times(send, work, delay, most):
         for arrival in np.cumsum([delay + send / n] * n):
             times[n - 1] = max(times[n - 1], arrival) + work / n
     return times
+
+
+def gpu_timeline(flops, moved, R, beta, tau):
+    c = np.where(flops * beta > moved * R, flops / R, moved / beta)
+    m = len(c)
+    ends = [
+        max((j + 1) * tau + sum(c[j : i + 1]) for j in range(i + 1)) for i in range(m)
+    ]
+    return {"durations": c, "finishes": ends, "step": m * max(tau, c.mean())}

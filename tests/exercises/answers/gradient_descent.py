@@ -48,3 +48,11 @@ def bowl_noise_floor(H, G, alpha, B):
     pull = np.eye(len(H)) - alpha * H
     moments = np.linalg.solve(np.eye(H.size) - np.kron(pull, pull), push.ravel())
     return H.ravel() @ moments / 2
+
+
+def minibatch_sgd(gradient, theta, X, y, orders, B, rate):
+    batches = [b for row in orders for b in np.split(row, range(B, len(row), B))]
+    theta = theta.copy()
+    for t, batch in enumerate(batches):
+        theta -= rate(t) * gradient(theta, X.take(batch, axis=0), y.take(batch))
+    return theta

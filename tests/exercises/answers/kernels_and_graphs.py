@@ -44,3 +44,12 @@ def eager_and_fused_bytes(program, kept):
         return 4 * (len(inputs) + np.isin(needed, rows[:, 0]).sum())
 
     return sum(traffic(row[None], row[:1]) for row in program), traffic(program, kept)
+
+
+def sum_by_blocks(x, n):
+    def last_written(part, t):
+        return part[t :: 2 ** t.bit_length()].sum()
+
+    parts = [x[start : start + n] for start in range(0, len(x), n)]
+    shared = [[last_written(part, t) for t in range(n)] for part in parts]
+    return {"shared": shared, "total": sum(x)}

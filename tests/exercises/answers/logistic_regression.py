@@ -44,3 +44,17 @@ def noisy_label_delta(z, y, epsilon):
 def logistic_hessian_product(X, y, w, b, v):
     p = 1 / (1 + np.exp(-X @ (w + 1e-30j * v) - b))
     return (X.T @ (p - y)).imag * 1e30 / len(X)
+
+
+def train_logistic_regression(X, y, alpha, decay, steps):
+    A = np.c_[X, np.ones(len(X))]
+
+    def objective(theta):
+        p = 1 / (1 + np.exp(-A @ theta))
+        return -np.log(np.where(y, p, 1 - p)).mean() + decay / 2 * sum(theta[:-1] ** 2)
+
+    theta = np.zeros(A.shape[1])
+    for _ in range(steps):
+        g = [objective(theta + 1e-30j * e).imag * 1e30 for e in np.eye(len(theta))]
+        theta -= alpha * np.array(g)
+    return {"w": theta[:-1], "b": theta[-1], "objective": objective(theta)}

@@ -57,3 +57,12 @@ def momentum_noise_floors(h, alpha, mu, variance):
         push = np.full(4, alpha**2 * variance)
         floors.append(h / 2 * np.linalg.solve(np.eye(4) - np.kron(M, M), push)[0])
     return floors
+
+
+def momentum_and_nesterov(gradient, theta, alpha, mu, steps):
+    x = x_before = y = y_before = theta
+    for _ in range(steps):
+        x, x_before = x + mu * (x - x_before) - alpha * gradient(x), x
+        ahead = (1 + mu) * y - mu * y_before
+        y, y_before = ahead - alpha * gradient(ahead), y
+    return {"momentum": x, "nesterov": y}

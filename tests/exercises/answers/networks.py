@@ -55,3 +55,14 @@ def cheapest_layer_scales(weights):
             ratio = squares[j] / squares[j - 1]
             grown[j] = math.sqrt(grown[j - 1] * grown[j + 1]) * ratio**0.25
     return np.divide(grown[1:], grown[:-1]), grown[1:]
+
+
+def network_forward_pass(weights, biases, X, y, decay):
+    def sums(x, l):
+        a = sums(x, l - 1).clip(0) if l else x
+        return weights[l] @ a + biases[l]
+
+    scores = [sums(x, len(weights) - 1) for x in X]
+    losses = [np.logaddexp.reduce(z) - z[k] for z, k in zip(scores, y, strict=True)]
+    theta = np.concatenate(weights, axis=None)
+    return {"scores": scores, "objective": np.mean(losses) + decay * theta @ theta / 2}

@@ -45,3 +45,15 @@ def corners_and_slopes(w, b, v):
     x = np.array([corners[0] - 1, *corners, corners[-1] + 1])
     heights = np.maximum(np.outer(x, w) + b, 0) @ v
     return corners, np.diff(heights) / np.diff(x)
+
+
+def neuron_and_gradient(x, w, b, activation, request):
+    z = np.sum(w * x) + b + 1e-30j
+    if activation == "relu":
+        a = z if z.real > 0 else 0j
+    elif activation == "softplus":
+        a = np.log(1 + np.exp(z))
+    else:
+        a = np.tanh(z) if activation == "tanh" else (1 + np.tanh(z / 2)) / 2
+    db = request * a.imag * 1e30
+    return {"a": a.real, "dw": [db * one for one in x], "db": db}

@@ -48,3 +48,13 @@ def least_divergent_forecast(log_Q):
     power = 1 / Decimal(len(log_Q))
     roots = [math.prod(Decimal(z).exp() for z in column) ** power for column in log_Q.T]
     return [float(root / sum(roots)) for root in roots]
+
+
+def forecast_surprise(q, z):
+    log_p = z - np.logaddexp.reduce(z)
+    pairs = [(a, b) for a, b in zip(q, log_p, strict=True) if a]
+    return {
+        "divergence": sum(a * (np.log(a) - b) for a, b in pairs),
+        "entropy": sum(a * np.log(1 / a) for a, _ in pairs),
+        "cross_entropy": sum(-a * b for a, b in pairs),
+    }

@@ -39,3 +39,11 @@ def best_of_distinct_runs(scores, M):
         total += none_yet * drawn * score
         none_yet *= 1 - drawn
     return total
+
+
+def judge_reproduction(predictions, y, published):
+    x = [np.count_nonzero(row == y) / len(y) for row in predictions]
+    R = len(x)
+    v = sum((a - b) ** 2 for a in x for b in x) / (2 * R * (R - 1))
+    gap = (published - sum(x) / R) / (v + v / R) ** 0.5
+    return {"accuracies": x, "spread": v**0.5, "gap": gap}

@@ -62,3 +62,16 @@ def label_set_loss(Z, allowed):
 
     samples = list(zip(Z, allowed, strict=True))
     return [loss(*s) for s in samples], [slopes(loss, *s) for s in samples]
+
+
+def softmax_objective_and_gradient(X, y, W, b, decay):
+    L, dW, db = decay * np.linalg.norm(W) ** 2 / 2, decay * W, np.zeros(len(b))
+    for x, label in zip(X, y, strict=True):
+        z = W @ x + b
+        total = np.logaddexp.reduce(z)
+        L += (total - z[label]) / len(y)
+        for k in range(len(b)):
+            error = (np.exp(z[k] - total) - (k == label)) / len(y)
+            dW[k] += error * x
+            db[k] += error
+    return {"objective": L, "dW": dW, "db": db}

@@ -1,12 +1,15 @@
 """Exercises for the chapter on adaptive methods."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from gradbook.arrays import Array
 from gradbook.exercises import draw, exercise
+from gradbook.exercises.values import Function
 
 task = partial(exercise, chapter="adaptive-methods")
 
@@ -26,13 +29,140 @@ def with_a_burst(rng: Generator, steps: int, size: int) -> Array:
     return G
 
 
+def run_to_make(rng: Generator, size: int) -> tuple[Any, ...]:
+    h = rng.uniform(0.5, 4, size).round(2)
+    gradient = Function("lambda theta: h * np.tanh(theta)", h=h)
+    betas = memory(rng), draw.number(rng, 0.91, 0.99)
+    eps = draw.number(rng, 0.05, 0.2)
+    return gradient, draw.numbers(rng, size), rate(rng), *betas, eps, size + 1
+
+
+@task(
+    title="Adam, from nothing",
+    points={"m": 0.5, "s": 0.5, "theta": 2},
+    statement=r"""
+        Adam keeps two fading means, which start at $m = s = 0$. Step $t = 1, 2, \dots$
+        takes the gradient $g$ at the current $\theta$, and sets
+        $m \leftarrow \beta_1 m + (1 - \beta_1)\, g$ and
+        $s \leftarrow \beta_2 s + (1 - \beta_2)\, g^2$, entry by entry. Having started
+        at 0, both are too small, so it divides each by $1 - \beta^t$, with its own
+        $\beta$, to get $\hat{m}$ and $\hat{s}$. Then it subtracts
+        $\alpha\, \hat{m} / (\sqrt{\hat{s}} + \epsilon)$ from $\theta$. Take `steps`
+        steps, and return $m$ and $s$, without the correction, and $\theta$.
+    """,
+    inputs=run_to_make,
+    hints=[
+        "Let the loop count from 1. At $t = 0$ the correction would divide by 0.",
+        r"Give $\hat{m}$ and $\hat{s}$ new names. The next step needs $m$ and $s$.",
+    ],
+    explanation=r"""
+        After $t$ steps, the share $\beta^t$ of each mean still belongs to the 0 that it
+        started from, and the correction divides that out. The size of the gradient
+        cancels between $\hat{m}$ and $\sqrt{\hat{s}}$, so each parameter moves by about
+        $\alpha$ while its gradients agree, and by less when they do not.
+    """,
+)
+def run_adam(
+    gradient: Callable[[Array], Array],
+    theta: Array,
+    alpha: float,
+    beta1: float,
+    beta2: float,
+    eps: float,
+    steps: int,
+) -> dict[str, Array]:
+    """gradient is a function of a point of shape (d,). Leave theta as it is.
+
+    Return a dict of three arrays of shape (d,): "m", "s" and "theta".
+    """
+    m = s = np.zeros_like(theta)
+    for t in range(1, steps + 1):
+        g = gradient(theta)
+        m = beta1 * m + (1 - beta1) * g
+        s = beta2 * s + (1 - beta2) * g**2
+        m_hat, s_hat = m / (1 - beta1**t), s / (1 - beta2**t)
+        theta = theta - alpha * m_hat / (np.sqrt(s_hat) + eps)
+    return {"m": m, "s": s, "theta": theta}
+
+
+run_adam.add_edge(steps=1)
+run_adam.add_edge(beta1=0)
+run_adam.add_edge(eps=0)
+run_adam.add_edge(theta=[0.5, 0, -1])
+run_adam.add_edge(beta1=0.9, beta2=0.999, eps=1e-8, alpha=0.05, steps=12)
+run_adam.add_mistake(
+    "no_correction",
+    "The means are used without their correction.",
+    {"m / (1 - beta1**t), s / (1 - beta2**t)": "m, s"},
+)
+run_adam.add_mistake(
+    "corrects_only_m",
+    "Only m is corrected. s also started from 0, and needs its own correction.",
+    {"s / (1 - beta2**t)": "s"},
+)
+run_adam.add_mistake(
+    "correction_without_power",
+    "The corrections divide by 1 − β, which is right only at t = 1. Raise β to the "
+    "power t.",
+    {"beta1**t": "beta1", "beta2**t": "beta2"},
+)
+run_adam.add_mistake(
+    "stores_the_corrected_means",
+    "The corrected means overwrite m and s, so they are corrected again at every step.",
+    {"m_hat, s_hat =": "m, s = m_hat, s_hat ="},
+)
+run_adam.add_mistake(
+    "returns_the_corrected_means",
+    "θ is right, but m and s are returned with their correction.",
+    {'"m": m, "s": s': '"m": m_hat, "s": s_hat'},
+)
+run_adam.add_mistake(
+    "one_step_short",
+    "This takes one step too few.",
+    {"steps + 1": "steps"},
+)
+run_adam.add_mistake(
+    "eps_under_the_root",
+    "ε is under the root here. It is added after.",
+    {"np.sqrt(s_hat) + eps": "np.sqrt(s_hat + eps)"},
+)
+run_adam.add_mistake(
+    "eps_left_out",
+    "ε is left out of the divisor.",
+    {"+ eps": ""},
+)
+run_adam.add_mistake(
+    "no_square_root",
+    "This divides by the mean square. Take its root.",
+    {"np.sqrt(s_hat)": "s_hat"},
+)
+run_adam.add_mistake(
+    "one_square_for_all",
+    "s takes in the squared length of the whole gradient. Each entry keeps its own "
+    "square.",
+    {"g**2": "(g @ g)"},
+)
+run_adam.add_mistake(
+    "stale_gradient",
+    "The gradient is taken only at the start. Take it anew at each step.",
+    {"g = gradient(theta)": "", "for t in": "g = gradient(theta)\nfor t in"},
+)
+run_adam.add_mistake(
+    "steps_uphill",
+    "This adds the step. Subtract it.",
+    {"theta - alpha": "theta + alpha"},
+)
+
+
 @task(
     title="Adam's step, from a saved run",
     statement=r"""
         A run of Adam was saved just after it had taken in its $t$-th gradient. The file
-        holds the fading means $m_t$ and $s_t$, with no correction. Return the change
-        $\theta_t - \theta_{t-1}$ that they caused. Here $\epsilon$ is too large to
-        ignore.
+        holds the fading means $m_t$ and $s_t$, with no correction. Adam divides each by
+        $1 - \beta^t$, with $\beta_1$ for $m$ and $\beta_2$ for $s$, to get $\hat{m}$
+        and $\hat{s}$. It then steps against $\hat{m} / (\sqrt{\hat{s}} + \epsilon)$, at
+        the rate $\alpha$. Return the change $\theta_t - \theta_{t-1}$ that they caused.
+        Here $\epsilon$ is too large to ignore.
     """,
     inputs=lambda rng, size: (
         draw.numbers(rng, size),
@@ -62,6 +192,13 @@ def adam_saved_step(
     return -alpha * m_hat / (np.sqrt(s_hat) + eps)
 
 
+adam_saved_step.add_edge(t=1)
+adam_saved_step.add_edge(eps=0)
+adam_saved_step.add_edge(beta1=0)
+adam_saved_step.add_edge(m=[0, 0.5, -1], s=[0, 0.01, 4])
+adam_saved_step.add_edge(t=200, beta1=0.9, beta2=0.999)
+
+
 @adam_saved_step.mistake(
     "These means are still biased toward the zero that they started from. Divide each "
     "by the total of its shares."
@@ -84,16 +221,80 @@ adam_saved_step.add_mistake(
     "of 1e-8 would act like one of 1e-4.",
     {"(np.sqrt(s_hat) + eps)": "np.sqrt(s_hat + eps)"},
 )
+adam_saved_step.add_mistake(
+    "eps_left_out",
+    "ε is left out of the divisor.",
+    {"+ eps": ""},
+)
+adam_saved_step.add_mistake(
+    "corrects_only_m",
+    "Only m is corrected. s also started from 0, and needs its own correction.",
+    {"s / (1 - beta2**t)": "s"},
+)
+adam_saved_step.add_mistake(
+    "corrects_only_s",
+    "Only s is corrected. m also started from 0, and needs its own correction.",
+    {"m / (1 - beta1**t)": "m"},
+)
+adam_saved_step.add_mistake(
+    "correction_without_power",
+    "The corrections divide by 1 − β, which is right only at t = 1. Raise β to the "
+    "power t.",
+    {"m / (1 - beta1**t), s / (1 - beta2**t)": "m / (1 - beta1), s / (1 - beta2)"},
+)
+adam_saved_step.add_mistake(
+    "no_square_root",
+    "This divides by the mean square. Take its root.",
+    {"np.sqrt(s_hat)": "s_hat"},
+)
+adam_saved_step.add_mistake(
+    "multiplies_by_the_correction",
+    "This multiplies by 1 − βᵗ. The means start too small, so divide.",
+    {
+        "m / (1 - beta1**t), s / (1 - beta2**t)": (
+            "m * (1 - beta1**t), s * (1 - beta2**t)"
+        )
+    },
+)
+adam_saved_step.add_mistake(
+    "counts_one_gradient_too_few",
+    "The corrections use t − 1. The means have taken in t gradients.",
+    {
+        "m / (1 - beta1**t), s / (1 - beta2**t)": (
+            "m / (1 - beta1 ** (t - 1)), s / (1 - beta2 ** (t - 1))"
+        )
+    },
+)
+adam_saved_step.add_mistake(
+    "one_beta_for_both",
+    "s is corrected with β₁. It has its own, β₂.",
+    {"beta2**t": "beta1**t"},
+)
+adam_saved_step.add_mistake(
+    "eps_outside_the_fraction",
+    "ε is added to the whole step. It belongs in the divisor.",
+    {"/ (np.sqrt(s_hat) + eps)": "/ np.sqrt(s_hat) + eps"},
+)
+adam_saved_step.add_mistake(
+    "eps_before_the_correction",
+    "ε is added to the root of the uncorrected s. Correct s first.",
+    {
+        "-alpha * m_hat / (np.sqrt(s_hat) + eps)": (
+            "-alpha * np.sqrt(1 - beta2**t) * m_hat / (np.sqrt(s) + eps)"
+        )
+    },
+)
 
 
 @task(
     title="A cosine that starts again",
     points=2,
     statement=r"""
-        Some runs use *warm restarts*. The rate follows the chapter's cosine from `peak`
-        toward 0, with $T$ equal to `length`. At the step where it would reach 0, it
-        jumps back to `peak` instead, and begins a new cosine twice as long as the last.
-        This goes on for ever. Return the rates of steps 0 to `steps - 1`.
+        Some runs use *warm restarts*. The rate follows a cosine toward 0: at its step
+        $t$, counting from 0, it is `peak` times $(1 + \cos(\pi t / T)) / 2$, with $T$
+        equal to `length`. At the step where it would reach 0, it jumps back to `peak`
+        instead, and begins a new cosine twice as long as the last. This goes on for
+        ever. Return the rates of steps 0 to `steps - 1`.
     """,
     inputs=lambda rng, size: (rate(rng), size + 1, 4 * size + int(rng.integers(4, 9))),
     hints=[
@@ -118,6 +319,13 @@ def restarting_cosine(peak: float, length: int, steps: int) -> Array:
     return np.array(rates)
 
 
+restarting_cosine.add_edge(length=4, steps=1)
+restarting_cosine.add_edge(length=4, steps=4)
+restarting_cosine.add_edge(length=4, steps=5)
+restarting_cosine.add_edge(length=1, steps=9)
+restarting_cosine.add_edge(length=2, steps=35)
+
+
 restarting_cosine.add_mistake(
     "never_lengthens",
     "The first cosine is right, but each later one should be twice as long as the "
@@ -140,6 +348,38 @@ def climbs_back_smoothly(peak: float, length: int, steps: int) -> Array:
     return peak * (1 + np.cos(np.pi * np.arange(steps) / length)) / 2
 
 
+restarting_cosine.add_mistake(
+    "clock_not_reset",
+    "The length doubles, but the cosine's clock does not go back to 0.",
+    {"t, length = 0, 2 * length": "length = 2 * length"},
+)
+restarting_cosine.add_mistake(
+    "reaches_zero",
+    "Each cosine reaches 0 on its last step. It should jump back just where it would "
+    "reach 0.",
+    {"t / length": "t / (length - 1)"},
+)
+restarting_cosine.add_mistake(
+    "whole_wave",
+    "The angle runs to 2π, so the rate falls and climbs back. It should run to π.",
+    {"np.pi * t": "2 * np.pi * t"},
+)
+restarting_cosine.add_mistake(
+    "lengths_add",
+    "Each cosine is longer by the first length. It should be twice as long as the "
+    "last.",
+    {
+        "t, length = 0, 2 * length": "t, length = 0, length + first",
+        "rates, t = [], 0": "rates, t, first = [], 0, length",
+    },
+)
+restarting_cosine.add_mistake(
+    "starts_below_the_peak",
+    "Each cosine starts one step along. Its first rate should be the peak.",
+    {"np.pi * t": "np.pi * (t + 1)"},
+)
+
+
 @task(
     title="AdamW in name only",
     kind="debug",
@@ -147,8 +387,11 @@ def climbs_back_smoothly(peak: float, length: int, steps: int) -> Array:
     statement=r"""
         This should run AdamW from $m = s = 0$, with $\beta_1 = 0.9$, $\beta_2 = 0.999$
         and no $\epsilon$. Row $t$ of `G` is the gradient of the loss at step $t$, and
-        $\lambda$ is `decay`. It runs, and its weights do shrink, but there are two
-        faults. Mend both.
+        $\lambda$ is `decay`. Each step should update Adam's fading means $m$ and $s$
+        from that gradient alone, correct copies of them for having started at 0, and
+        replace $\theta$ by
+        $(1 - \alpha \lambda)\, \theta - \alpha\, \hat{m} / \sqrt{\hat{s}}$. It runs,
+        and its weights do shrink, but there are two faults. Mend both.
     """,
     inputs=lambda rng, size: (
         draw.numbers(rng, size),
@@ -176,6 +419,12 @@ def adamw_run(theta: Array, G: Array, alpha: float, decay: float) -> Array:
         m_hat, s_hat = m / (1 - 0.9**t), s / (1 - 0.999**t)
         theta = (1 - alpha * decay) * theta - alpha * m_hat / np.sqrt(s_hat)
     return theta
+
+
+adamw_run.add_edge(decay=0)
+adamw_run.add_edge(G=[[1, -2, 0.5]])
+adamw_run.add_edge(theta=0)
+adamw_run.add_edge(G=[[1, -2, 0.01], [0, 0, 0], [30, 1, 0.02]])
 
 
 @adamw_run.starter
@@ -207,6 +456,35 @@ adamw_run.add_mistake(
     "by 1 - alpha * decay.",
     {"alpha * decay": "decay"},
 )
+adamw_run.add_mistake(
+    "no_correction",
+    "The means are used without their correction.",
+    {"m / (1 - 0.9**t), s / (1 - 0.999**t)": "m, s"},
+)
+adamw_run.add_mistake(
+    "decays_after_the_step",
+    "This decays the weights after the step, so the step shrinks too. Decay the old θ.",
+    {
+        "(1 - alpha * decay) * theta - alpha * m_hat / np.sqrt(s_hat)": (
+            "(1 - alpha * decay) * (theta - alpha * m_hat / np.sqrt(s_hat))"
+        )
+    },
+)
+adamw_run.add_mistake(
+    "counts_from_two",
+    "The corrections count one gradient too many.",
+    {"start=1": "start=2"},
+)
+adamw_run.add_mistake(
+    "no_decay",
+    "The weights are never decayed.",
+    {"(1 - alpha * decay) * theta": "theta"},
+)
+adamw_run.add_mistake(
+    "no_square_root",
+    "This divides by the mean square. Take its root.",
+    {"np.sqrt(s_hat)": "s_hat"},
+)
 
 
 @task(
@@ -216,8 +494,10 @@ adamw_run.add_mistake(
         Adam goes astray when it forgets a large gradient. *AMSGrad* does not let it:
         each parameter divides by the root of the largest $s$ that it has had so far,
         this step's included. The fading mean $s$ itself goes on as usual. Build the
-        simplest version, which is RMSProp with that one change and no $\epsilon$. Start
-        from $\theta = s = 0$, take a step for each row of `G`, and return $\theta$.
+        simplest version, which is RMSProp with that one change and no $\epsilon$. A
+        step of RMSProp sets $s \leftarrow \beta s + (1 - \beta)\, g^2$, and then
+        subtracts $\alpha g / \sqrt{s}$ from $\theta$. Start from $\theta = s = 0$, take
+        a step for each row of `G`, and return $\theta$.
     """,
     inputs=lambda rng, size: (
         np.vstack([with_a_burst(rng, 3, size + 1), 2 * with_a_burst(rng, 2, size + 1)]),
@@ -245,6 +525,12 @@ def amsgrad_run(G: Array, alpha: float, beta: float) -> Array:
     return theta
 
 
+amsgrad_run.add_edge(G=[[1, -2]])
+amsgrad_run.add_edge(beta=0)
+amsgrad_run.add_edge(G=[[1, -0.5], [2, 1], [-4, 3]])
+amsgrad_run.add_edge(G=[[2, -1], [0, 1], [2, -1], [0, 0]])
+
+
 amsgrad_run.add_mistake(
     "keeps_no_record",
     "This is plain RMSProp. When s fades, the divisor should stay at its record.",
@@ -264,6 +550,29 @@ amsgrad_run.add_mistake(
     "one_record_for_all",
     "All the parameters share one record here, and so one rate. Each needs its own.",
     {"np.maximum(record, s)": "np.maximum(record, s.max())"},
+)
+amsgrad_run.add_mistake(
+    "no_square_root",
+    "This divides by the record itself. Take its root.",
+    {"np.sqrt(record)": "record"},
+)
+amsgrad_run.add_mistake(
+    "record_of_the_squares",
+    "This keeps the largest squared gradient. Keep the largest fading mean s.",
+    {"np.maximum(record, s)": "np.maximum(record, g**2)"},
+)
+amsgrad_run.add_mistake(
+    "betas_swapped",
+    "The old s has the weight 1 − β here. It should have β.",
+    {"beta * s + (1 - beta) * g**2": "(1 - beta) * s + beta * g**2"},
+)
+amsgrad_run.add_mistake(
+    "record_of_two_steps",
+    "This compares s only with the step before. The record is over all steps so far.",
+    {
+        "record = np.maximum(record, s)": "record = np.maximum(old, s)",
+        "s = beta * s +": "old = s\ns = beta * s +",
+    },
 )
 
 
@@ -303,6 +612,12 @@ def changing_memory_correction(betas: Array) -> tuple[float, float]:
     return c, variance / c**2
 
 
+changing_memory_correction.add_edge(betas=[0.9])
+changing_memory_correction.add_edge(betas=[0.8, 0.8, 0.8])
+changing_memory_correction.add_edge(betas=[0.9, 0.3, 0.6])
+changing_memory_correction.add_edge(betas=[0, 0.5, 0.75])
+
+
 changing_memory_correction.add_mistake(
     "power_of_the_last_beta",
     "A power of the latest beta is right only if beta never changed. The starting zero "
@@ -330,13 +645,49 @@ def shares_taken_as_equal(betas: Array) -> tuple[float, float]:
     return 1 - betas.prod(), 1 / len(betas)
 
 
+changing_memory_correction.add_mistake(
+    "share_of_the_zero",
+    "The product of the βs is the share that went to the starting 0. c is the rest.",
+    {"1 - betas.prod()": "betas.prod()"},
+)
+changing_memory_correction.add_mistake(
+    "mean_beta",
+    "This uses the mean β at every step. Multiply the actual ones.",
+    {"1 - betas.prod()": "1 - betas.mean() ** len(betas)"},
+)
+changing_memory_correction.add_mistake(
+    "shares_not_squared",
+    "The variance adds up the shares. A factor scales a variance by its square.",
+    {"beta**2 * variance + (1 - beta) ** 2": "beta * variance + (1 - beta)"},
+)
+changing_memory_correction.add_mistake(
+    "square_inside_the_bracket",
+    "The new gradient adds (1 − β)² to the variance, not 1 − β².",
+    {"(1 - beta) ** 2": "(1 - beta**2)"},
+)
+changing_memory_correction.add_mistake(
+    "schedule_reversed",
+    "The variance takes the βs in reverse. A gradient fades by the βs that come after "
+    "it.",
+    {"in betas:": "in betas[::-1]:"},
+)
+changing_memory_correction.add_mistake(
+    "old_variance_does_not_fade",
+    "In the variance, old gradients never fade. Each step multiplies what is there by "
+    "β².",
+    {"beta**2 * variance": "variance"},
+)
+
+
 @task(
     title="Which way does it drift?",
     kind="derive",
     points=3,
     statement=r"""
         One parameter gets the gradients $g_0, \dots, g_{T-1}$ in turn, round after
-        round for ever. Under RMSProp with no $\epsilon$, its $s$ settles into a pattern
+        round for ever. Each step of RMSProp, with no $\epsilon$, sets
+        $s \leftarrow \beta s + (1 - \beta)\, g^2$, and then subtracts
+        $\alpha g / \sqrt{s}$ from $\theta$. In time, its $s$ settles into a pattern
         that repeats every round. Derive that pattern, and return the exact change in
         $\theta$ over one round, once it has settled.
     """,
@@ -369,6 +720,12 @@ def rmsprop_drift(g: Array, alpha: float, beta: float) -> float:
     return change
 
 
+rmsprop_drift.add_edge(g=[-2])
+rmsprop_drift.add_edge(g=[1, 0, -3])
+rmsprop_drift.add_edge(g=[2, -2, 2])
+rmsprop_drift.add_edge(g=[-1, 0.5, 4], beta=0.99)
+
+
 rmsprop_drift.add_mistake(
     "only_the_first_round",
     "This is the very first round, from s = 0. A settled round starts with the s that "
@@ -396,4 +753,20 @@ rmsprop_drift.add_mistake(
         "s = beta * s + (1 - beta) * g_t**2": "change -= alpha * g_t / np.sqrt(s)",
         "change -= alpha * g_t / np.sqrt(s)": "s = beta * s + (1 - beta) * g_t**2",
     },
+)
+rmsprop_drift.add_mistake(
+    "oldest_counts_most",
+    "The settled s gives the most weight to the round's first gradient. The latest has "
+    "faded least.",
+    {"[::-1]": ""},
+)
+rmsprop_drift.add_mistake(
+    "one_round_of_history",
+    "s starts from just one earlier round. Endless rounds make a geometric series.",
+    {"/ (1 - beta**T)": ""},
+)
+rmsprop_drift.add_mistake(
+    "no_square_root",
+    "This divides by s. Take its root.",
+    {"np.sqrt(s)": "s"},
 )

@@ -42,14 +42,144 @@ def activations_and_errors(rng: Generator, size: int) -> tuple[Any, ...]:
     return draw.numbers(rng, N, here), draw.numbers(rng, N, ahead)
 
 
+def network_and_batch(rng: Generator, size: int) -> tuple[Any, ...]:
+    widths = [[2, 3], [1, 3, 2], [3, 4, 2], [3, 3, 3, 3], [2, 4, 3, 4, 2]][size - 1]
+    weights = [draw.numbers(rng, m, n, limit=1) for n, m in pairwise(widths)]
+    biases = [draw.numbers(rng, m, limit=1) for m in widths[1:]]
+    N = 2 + size % 4
+    X, y = draw.numbers(rng, N, widths[0]), rng.integers(widths[-1], size=N)
+    return weights, biases, X, y, draw.number(rng, 0.1, 0.9)
+
+
+@task(
+    title="Backpropagation, from nothing",
+    points={"dW": 2, "db": 1},
+    statement=r"""
+        A network has $D \ge 1$ layers of weights. It starts from a sample
+        $a^{(0)} = x$, and each layer computes $z^{(l+1)} = W^{(l)} a^{(l)} + b^{(l)}$.
+        The hidden layers then apply $a = \tanh z$, and the last layer's sums go into
+        softmax. The objective $L$ is the mean over the rows of `X` of
+        $-\log \operatorname{softmax}(z^{(D)})_y$, plus $\lambda / 2$ times the sum of
+        the squares of all the weights, where $\lambda$ is `decay`. The biases are not
+        penalized. Return the gradient of $L$ by every $W^{(l)}$ and every $b^{(l)}$,
+        first layer first.
+    """,
+    inputs=network_and_batch,
+    hints=[
+        "Go forwards first, and keep the activations $A^{(l)}$ of every layer.",
+        r"The last errors are $\Delta^{(D)} = P - Y$. A layer's gradient is "
+        r"$(\Delta^{(l+1)})^\top A^{(l)} / N + \lambda W^{(l)}$.",
+        r"Going back a layer, $\Delta^{(l)} = (\Delta^{(l+1)} W^{(l)}) \odot "
+        r"(1 - (A^{(l)})^2)$.",
+    ],
+    explanation="""
+        A weight's derivative is the error at its head times the activation at its tail.
+        A hidden unit's error is the weighted sum of the errors that it feeds, times its
+        own slope. So one sweep back finds every error from those just found, at the
+        cost of two matrix products a layer.
+    """,
+    permits=[gb.softmax, gb.log_softmax],
+)
+def network_gradients(
+    weights: list[Array], biases: list[Array], X: Array, y: Array, decay: float
+) -> dict[str, list[Array]]:
+    """weights[l] has shape (out, in) and biases[l] (out,). X has shape (N, d).
+
+    y holds N labels from 0 to K - 1. Return a dict of two lists of D arrays: "dW",
+    shaped like weights, and "db", shaped like biases.
+    """
+    A = [X]
+    for W, b in zip(weights, biases, strict=True):
+        Z = A[-1] @ W.T + b
+        A.append(np.tanh(Z))
+    Delta = gb.softmax(Z) - np.eye(Z.shape[1])[y]
+    dW, db = [], []
+    for l in reversed(range(len(weights))):
+        dW.append(Delta.T @ A[l] / len(X) + decay * weights[l])
+        db.append(Delta.mean(axis=0))
+        Delta = (Delta @ weights[l]) * (1 - A[l] ** 2)
+    return {"dW": dW[::-1], "db": db[::-1]}
+
+
+network_gradients.add_edge(decay=0)
+network_gradients.add_edge(biases=0)
+network_gradients.add_edge(X=[[0.5, -1, 2]], y=[1])
+network_gradients.add_edge(y=0)
+network_gradients.add_mistake(
+    "sums_the_batch",
+    "The gradients add up the samples. The objective is their mean, so divide by N.",
+    {"/ len(X)": "", "Delta.mean": "Delta.sum"},
+)
+network_gradients.add_mistake(
+    "weight_gradient_is_a_sum",
+    "The gradients by the weights lack the 1/N of the mean.",
+    {"/ len(X)": ""},
+)
+network_gradients.add_mistake(
+    "divides_at_every_layer",
+    "The errors are divided by N again at each layer. The mean needs only one 1/N.",
+    {"* (1 - A[l] ** 2)": "* (1 - A[l] ** 2) / len(X)"},
+)
+network_gradients.add_mistake(
+    "no_hidden_slopes",
+    "The errors go back through the weights, but not through the slope of tanh.",
+    {"* (1 - A[l] ** 2)": ""},
+)
+network_gradients.add_mistake(
+    "tanh_taken_twice",
+    "The slope applies tanh to what is already the activation. It is 1 − a².",
+    {"A[l] ** 2": "np.tanh(A[l]) ** 2"},
+)
+network_gradients.add_mistake(
+    "tanh_slope_not_squared",
+    "This takes the slope of tanh to be 1 − a. It is 1 − a².",
+    {"A[l] ** 2": "A[l]"},
+)
+network_gradients.add_mistake(
+    "sigmoid_slope_for_tanh",
+    "a(1 − a) is the slope of the sigmoid. That of tanh is 1 − a².",
+    {"(1 - A[l] ** 2)": "A[l] * (1 - A[l])"},
+)
+network_gradients.add_mistake(
+    "tanh_before_softmax",
+    "The forward pass applies tanh to the last sums too. They go straight into "
+    "softmax.",
+    {"gb.softmax(Z)": "gb.softmax(A[-1])"},
+)
+network_gradients.add_mistake(
+    "truth_minus_prediction",
+    "The last errors are Y − P here. They should be prediction minus truth.",
+    {
+        "gb.softmax(Z) - np.eye(Z.shape[1])[y]": (
+            "np.eye(Z.shape[1])[y] - gb.softmax(Z)"
+        )
+    },
+)
+network_gradients.add_mistake(
+    "no_penalty",
+    "The gradients by the weights lack the penalty's part, λW.",
+    {"+ decay * weights[l]": ""},
+)
+network_gradients.add_mistake(
+    "decays_the_biases",
+    "This penalizes the biases too.",
+    {"Delta.mean(axis=0)": "Delta.mean(axis=0) + decay * biases[l]"},
+)
+network_gradients.add_mistake(
+    "last_layer_first",
+    "The gradients are right, but they are listed from the last layer to the first.",
+    {"dW[::-1]": "dW", "db[::-1]": "db"},
+)
+
+
 @task(
     title="A loss that forgives outliers",
     statement=r"""
         Under squared error, one wild target can drown out the rest of its batch. The
         *Huber loss* charges a miss $r = z - y$ the usual $r^2 / 2$ while
         $\lvert r \rvert \le c$, but only $c\,(\lvert r \rvert - c/2)$ beyond that. A
-        sample's loss $J$ is the sum of these charges over its outputs, and $g$ is the
-        identity. Return $\Delta^{(D)}$, whose row $n$ is the error of sample $n$'s own
+        sample's loss $J$ is the sum of these charges over its outputs. Return the
+        errors $\Delta$, whose row $n$ is $\partial J / \partial z$ for sample $n$'s own
         loss (so there is no $1/N$).
     """,
     inputs=lambda rng, size: (
@@ -72,6 +202,15 @@ def huber_output_errors(Z: Array, Y: Array, c: float) -> Array:
     return np.clip(Z - Y, -c, c)
 
 
+huber_output_errors.add_edge(
+    Z=[[1.5, -0.5, 0.5], [2, 0, -3]], Y=[[0.5, 0.5, 0.5], [1, 1, 1]], c=1
+)
+huber_output_errors.add_edge(
+    Z=[[0.5], [-0.5], [0], [40]], Y=[[0], [0], [0], [0]], c=0.5
+)
+huber_output_errors.add_edge(c=5)
+
+
 @huber_output_errors.mistake(
     "A prediction that is far too low gets a positive error here, which would push it "
     "lower still. The slope of |r| depends on the sign of r."
@@ -91,6 +230,31 @@ huber_output_errors.add_mistake(
     "The sign is reversed. A unit whose sum is too high has a positive error.",
     {"Z - Y": "Y - Z"},
 )
+huber_output_errors.add_mistake(
+    "limit_of_one",
+    "This limits the errors to ±1. The limit is c.",
+    {"np.clip(Z - Y, -c, c)": "np.clip(Z - Y, -1, 1)"},
+)
+huber_output_errors.add_mistake(
+    "charge_for_its_slope",
+    "These are the charges. The error is their derivative by z.",
+    {
+        "np.clip(Z - Y, -c, c)": (
+            "np.where(abs(Z - Y) <= c, (Z - Y) ** 2 / 2, c * (abs(Z - Y) - c / 2))"
+        )
+    },
+)
+huber_output_errors.add_mistake(
+    "plain_squared_error",
+    "This is the error of squared loss. Beyond c, the slope stops growing.",
+    {"np.clip(Z - Y, -c, c)": "Z - Y"},
+)
+huber_output_errors.add_mistake(
+    "large_miss_times_c",
+    "Beyond c, this multiplies the miss by c. The slope there is c times the miss's "
+    "sign.",
+    {"np.clip(Z - Y, -c, c)": "np.where(abs(Z - Y) <= c, Z - Y, c * (Z - Y))"},
+)
 
 
 @task(
@@ -101,7 +265,9 @@ huber_output_errors.add_mistake(
         Hidden layer $l$ uses an activation that the book has not met, called *Mish*:
         $f(z) = z \tanh\big(\log(1 + e^z)\big)$. Derive its slope. Then return the
         layer's errors $\Delta^{(l)}$, given its sums $Z^{(l)}$, the weights $W^{(l)}$
-        that leave it, and the next layer's errors $\Delta^{(l+1)}$.
+        that leave it, and the next layer's errors $\Delta^{(l+1)}$. Each row is a
+        sample, an error is $\partial J / \partial z$, and the next layer computes
+        $z^{(l+1)} = W^{(l)} f(z^{(l)}) + b^{(l)}$.
     """,
     inputs=sums_weights_and_errors,
     hints=[
@@ -122,6 +288,13 @@ def mish_hidden_errors(Z: Array, W: Array, Delta_next: Array) -> Array:
     u = np.tanh(np.logaddexp(0, Z))
     slope = u + Z * (1 - u**2) * gb.sigmoid(Z)
     return (Delta_next @ W) * slope
+
+
+mish_hidden_errors.add_edge(Z=0)
+mish_hidden_errors.add_edge(Z=[[5, -6], [8, -9], [0, 15]])
+mish_hidden_errors.add_edge(
+    W=[[1, -2], [0.5, 3]], Delta_next=[[1, 0], [0.5, -1], [2, 1]]
+)
 
 
 mish_hidden_errors.add_mistake(
@@ -149,6 +322,33 @@ mish_hidden_errors.add_mistake(
 )
 def stops_at_the_activation(Z: Array, W: Array, Delta_next: Array) -> Array:
     return Delta_next @ W
+
+
+mish_hidden_errors.add_mistake(
+    "only_the_gate_moves",
+    "The product rule has two terms. The slope lacks the one that is just the tanh.",
+    {"u + Z *": "Z *"},
+)
+mish_hidden_errors.add_mistake(
+    "product_rule_without_z",
+    "The tanh's slope must still be multiplied by z, the other factor.",
+    {"u + Z *": "u +"},
+)
+mish_hidden_errors.add_mistake(
+    "tanh_slope_not_squared",
+    "This takes the slope of tanh to be 1 − tanh. It is 1 − tanh².",
+    {"u**2": "u"},
+)
+mish_hidden_errors.add_mistake(
+    "activation_for_slope",
+    "This multiplies by Mish itself. The chain rule wants its slope.",
+    {"* slope": "* Z * u"},
+)
+mish_hidden_errors.add_mistake(
+    "slope_alone",
+    "This is the slope alone. Multiply it by what comes back from the next layer.",
+    {"(Delta_next @ W) * slope": "slope"},
+)
 
 
 @task(
@@ -188,6 +388,16 @@ def gradient_by_input(
     return weights[0].T @ delta
 
 
+gradient_by_input.add_edge(biases=0)
+gradient_by_input.add_edge(x=0)
+gradient_by_input.add_edge(
+    weights=[np.array([[1.0, -2], [0.5, 1]])],
+    biases=[np.array([0.5, -1])],
+    x=[1, 0.5],
+    y=1,
+)
+
+
 gradient_by_input.add_mistake(
     "input_gets_a_slope",
     "The last step multiplies by a slope, as though the input had come out of a tanh. "
@@ -205,6 +415,57 @@ gradient_by_input.add_mistake(
     "This stops at the error of layer 1. The blame has one more matrix to cross before "
     "it reaches the input.",
     {"weights[0].T @ delta": "delta"},
+)
+gradient_by_input.add_mistake(
+    "label_not_subtracted",
+    "The output's error is just p here. Subtract 1 at the label.",
+    {"delta[y] -= 1": "pass"},
+)
+gradient_by_input.add_mistake(
+    "no_hidden_slopes",
+    "The error goes back through the weights, but not through the slope of tanh.",
+    {"* (1 - a[l] ** 2)": ""},
+)
+gradient_by_input.add_mistake(
+    "tanh_slope_not_squared",
+    "This takes the slope of tanh to be 1 − a. It is 1 − a².",
+    {"a[l] ** 2": "a[l]"},
+)
+gradient_by_input.add_mistake(
+    "hidden_biases_left_out",
+    "The forward pass leaves out the hidden layers' biases.",
+    {"W @ a[-1] + b": "W @ a[-1]"},
+)
+gradient_by_input.add_mistake(
+    "tanh_before_softmax",
+    "The forward pass applies tanh to the last sums too. They go straight into "
+    "softmax.",
+    {
+        "gb.softmax(weights[-1] @ a[-1] + biases[-1])": (
+            "gb.softmax(np.tanh(weights[-1] @ a[-1] + biases[-1]))"
+        )
+    },
+)
+gradient_by_input.add_mistake(
+    "scores_for_probabilities",
+    "The output's error is taken from the scores. It is their softmax, minus the "
+    "one-hot label.",
+    {
+        "gb.softmax(weights[-1] @ a[-1] + biases[-1])": (
+            "weights[-1] @ a[-1] + biases[-1]"
+        )
+    },
+)
+gradient_by_input.add_mistake(
+    "label_not_one_hot",
+    "This subtracts the label's number from every probability. Subtract 1, at the "
+    "label only.",
+    {"delta[y] -= 1": "delta = delta - y"},
+)
+gradient_by_input.add_mistake(
+    "sigmoid_slope_for_tanh",
+    "a(1 − a) is the slope of the sigmoid. That of tanh is 1 − a².",
+    {"(1 - a[l] ** 2)": "a[l] * (1 - a[l])"},
 )
 
 
@@ -243,6 +504,15 @@ def residual_block_backward(
     return G + Delta @ W0, Delta.T @ A, G.T @ hidden
 
 
+residual_block_backward.add_edge(W1=0)
+residual_block_backward.add_edge(
+    A=[[1, -2], [0.5, 0]],
+    W0=[[1, 0.5], [-1, 2]],
+    W1=[[0.5, -1], [2, 1]],
+    G=[[1, 2], [-1, 0.5]],
+)
+
+
 @residual_block_backward.starter
 def block_as_given(
     A: Array, W0: Array, W1: Array, G: Array
@@ -270,6 +540,26 @@ residual_block_backward.add_mistake(
     "derivative that arrives from the output.",
     {"G + Delta": "1 + Delta"},
 )
+residual_block_backward.add_mistake(
+    "no_tanh_slope",
+    "The error passes the tanh without being multiplied by its slope.",
+    {"* (1 - hidden**2)": ""},
+)
+residual_block_backward.add_mistake(
+    "tanh_taken_twice",
+    "The slope applies tanh to what is already the activation. It is 1 − hidden².",
+    {"hidden**2": "np.tanh(hidden)**2"},
+)
+residual_block_backward.add_mistake(
+    "shortcut_carries_the_input",
+    "The shortcut adds A to the derivative. What comes back along it is G.",
+    {"G + Delta": "A + Delta"},
+)
+residual_block_backward.add_mistake(
+    "tanh_slope_not_squared",
+    "This takes the slope of tanh to be 1 − hidden. It is 1 − hidden².",
+    {"hidden**2": "hidden"},
+)
 
 
 @task(
@@ -278,10 +568,11 @@ residual_block_backward.add_mistake(
     points=2,
     statement=r"""
         The batch gradient blends all the samples, and hides the one with the wrong
-        label. Given $A^{(l)}$ and $\Delta^{(l+1)}$, return for each sample $n$ the
-        length of the gradient of its own loss $J_n$ by $W^{(l)}$ and $b^{(l)}$
-        together: the square root of the sum of the squares of all those derivatives.
-        You need not form a single outer product.
+        label. A layer computes $z = Wa + b$. Row $n$ of `A` is sample $n$'s $a$, and
+        row $n$ of `Delta` is its $\partial J_n / \partial z$. Return for each sample
+        $n$ the length of the gradient of its own loss $J_n$ by $W$ and $b$ together:
+        the square root of the sum of the squares of all those derivatives. You need not
+        form a single outer product.
     """,
     inputs=activations_and_errors,
     hints=[
@@ -299,6 +590,12 @@ residual_block_backward.add_mistake(
 def sample_gradient_lengths(A: Array, Delta: Array) -> Array:
     """A has shape (N, s) and Delta (N, s_next). Return shape (N,)."""
     return np.sqrt((Delta**2).sum(axis=1) * ((A**2).sum(axis=1) + 1))
+
+
+sample_gradient_lengths.add_edge(A=0)
+sample_gradient_lengths.add_edge(
+    A=[[3, 4], [0, 0], [-20, 1]], Delta=[[0, 0], [1, -2], [0.5, 3]]
+)
 
 
 sample_gradient_lengths.add_mistake(
@@ -319,6 +616,37 @@ def adds_two_lengths(A: Array, Delta: Array) -> Array:
 @sample_gradient_lengths.mistake("These are the squares of the lengths.")
 def omits_the_square_root(A: Array, Delta: Array) -> Array:
     return (Delta**2).sum(axis=1) * ((A**2).sum(axis=1) + 1)
+
+
+sample_gradient_lengths.add_mistake(
+    "bias_gradient_is_one",
+    "The biases add just 1 to the squared length here. Their gradient is δ, so they "
+    "add ‖δ‖².",
+    {
+        "np.sqrt((Delta**2).sum(axis=1) * ((A**2).sum(axis=1) + 1))": (
+            "np.sqrt((Delta**2).sum(axis=1) * (A**2).sum(axis=1) + 1)"
+        )
+    },
+)
+sample_gradient_lengths.add_mistake(
+    "lengths_add_in_an_outer_product",
+    "This adds ‖δ‖² and ‖a‖². The squared length of an outer product is their product.",
+    {
+        "np.sqrt((Delta**2).sum(axis=1) * ((A**2).sum(axis=1) + 1))": (
+            "np.sqrt((Delta**2).sum(axis=1) + (A**2).sum(axis=1))"
+        )
+    },
+)
+sample_gradient_lengths.add_mistake(
+    "square_of_the_sum",
+    "This squares the sum of the activations. Sum their squares.",
+    {"(A**2).sum(axis=1)": "A.sum(axis=1) ** 2"},
+)
+sample_gradient_lengths.add_mistake(
+    "activations_of_the_whole_batch",
+    "This uses the activations of the whole batch. Each sample has only its own row.",
+    {"(A**2).sum(axis=1)": "(A**2).sum()"},
+)
 
 
 @task(
@@ -367,6 +695,12 @@ def layer_norm_errors(Z: Array, G: Array, epsilon: float) -> Array:
     return (G - through_mean - through_variance) / r
 
 
+layer_norm_errors.add_edge(epsilon=0)
+layer_norm_errors.add_edge(epsilon=1e-5)
+layer_norm_errors.add_edge(Z=[[1, 1, 1, 1], [2, -3, 9, 2]])
+layer_norm_errors.add_edge(Z=[[1, 0], [2, -1], [0.5, 3]], G=[[1, 0], [0.5, 2], [-1, 1]])
+
+
 @layer_norm_errors.mistake(
     "This treats the mean and the variance as constants. Both are made from the sums, "
     "so each is another route to the loss."
@@ -401,3 +735,51 @@ def own_activation_only(Z: Array, G: Array, epsilon: float) -> Array:
     r = np.sqrt(Z.var(axis=1, keepdims=True) + epsilon)
     A = (Z - Z.mean(axis=1, keepdims=True)) / r
     return G * (1 - (1 + A**2) / Z.shape[1]) / r
+
+
+layer_norm_errors.add_mistake(
+    "no_division_by_the_spread",
+    "The last step is missing: divide by the root of v + ε.",
+    {"through_variance) / r": "through_variance)"},
+)
+layer_norm_errors.add_mistake(
+    "epsilon_left_out",
+    "ε is left out of the root.",
+    {"+ epsilon": ""},
+)
+layer_norm_errors.add_mistake(
+    "variance_over_s_minus_one",
+    "The variance is divided by s − 1 here. The statement divides by s.",
+    {"Z.var(axis=1, keepdims=True)": "Z.var(axis=1, keepdims=True, ddof=1)"},
+)
+layer_norm_errors.add_mistake(
+    "epsilon_outside_the_root",
+    "ε is added after the root. It belongs under it.",
+    {
+        "np.sqrt(Z.var(axis=1, keepdims=True) + epsilon)": (
+            "Z.std(axis=1, keepdims=True) + epsilon"
+        )
+    },
+)
+layer_norm_errors.add_mistake(
+    "sums_for_means",
+    "The routes through m and v lack their 1/s. Both are means over the row.",
+    {"G.mean": "G.sum", "(G * A).mean": "(G * A).sum"},
+)
+layer_norm_errors.add_mistake(
+    "variance_route_added",
+    "The route through v has the wrong sign. A larger variance shrinks every "
+    "activation.",
+    {"- through_variance": "+ through_variance"},
+)
+layer_norm_errors.add_mistake(
+    "normalizes_the_columns",
+    "This takes the statistics down each column. Layer normalization takes them along "
+    "a sample's row.",
+    {
+        "Z.var(axis=1": "Z.var(axis=0",
+        "Z.mean(axis=1": "Z.mean(axis=0",
+        "G.mean(axis=1": "G.mean(axis=0",
+        "A).mean(axis=1": "A).mean(axis=0",
+    },
+)

@@ -53,11 +53,131 @@ def recorded_operations(rng: Generator, size: int) -> tuple[Any, ...]:
     return x, tape
 
 
+def recurrent_network(rng: Generator, size: int) -> tuple[Any, ...]:
+    s, d, K, T = size // 2 + 1, 1 + size % 3, 1 + size % 2, size + 1
+    shapes = [(s, d), (s, s), (s,), (K, s), (K,), (T, d), (K,)]
+    return tuple(draw.numbers(rng, *shape, limit=1) for shape in shapes)
+
+
+@task(
+    title="Backpropagation through time, from nothing",
+    points={"dW": 0.5, "dc": 0.5, "dU": 0.5, "dR": 1, "db": 0.5},
+    statement=r"""
+        A recurrent network reads the rows $x^{(0)}, \dots, x^{(T-1)}$ of `X` in turn.
+        Its state starts at $a^{(0)} = 0$, and each tick sets
+        $a^{(t+1)} = \tanh(U x^{(t)} + R\, a^{(t)} + b)$. After the last tick it gives
+        the output $W a^{(T)} + c$, and its loss is
+        $J = \frac{1}{2} \lVert W a^{(T)} + c - y \rVert^2$. Return the gradients of $J$
+        by all five parameters.
+    """,
+    inputs=recurrent_network,
+    hints=[
+        "Go forwards and keep every state. Unrolled, this is a chain of $T$ layers.",
+        r"The last state's error comes through $W^\top$, and each earlier one's through "
+        r"$R^\top$. Each is then multiplied by its own slope, $1 - a^2$.",
+        r"Tick $t$ adds $\delta^{(t+1)} (a^{(t)})^\top$ to the gradient by $R$, and "
+        r"$\delta^{(t+1)} (x^{(t)})^\top$ to that by $U$.",
+    ],
+    explanation="""
+        The ticks are layers that share their weights. Each copy of a weight gets the
+        usual derivative, error times activation. Moving the real weight moves all its
+        copies, so their derivatives add.
+    """,
+)
+def gradients_through_time(
+    U: Array, R: Array, b: Array, W: Array, c: Array, X: Array, y: Array
+) -> dict[str, Array]:
+    """U has shape (s, d), R (s, s), b (s,), W (K, s), c (K,), X (T, d) and y (K,).
+
+    Return a dict of "dW", "dc", "dU", "dR" and "db", each shaped like its parameter.
+    """
+    a = [np.zeros(len(R))]
+    for x in X:
+        a.append(np.tanh(U @ x + R @ a[-1] + b))
+    miss = W @ a[-1] + c - y
+    dU, dR, db = np.zeros_like(U), np.zeros_like(R), np.zeros_like(b)
+    blame = W.T @ miss
+    for t in reversed(range(len(X))):
+        delta = blame * (1 - a[t + 1] ** 2)
+        dU += np.outer(delta, X[t])
+        dR += np.outer(delta, a[t])
+        db += delta
+        blame = R.T @ delta
+    return {"dW": np.outer(miss, a[-1]), "dc": miss, "dU": dU, "dR": dR, "db": db}
+
+
+gradients_through_time.add_edge(X=[[0.7]])
+gradients_through_time.add_edge(b=0)
+gradients_through_time.add_edge(c=0)
+gradients_through_time.add_edge(R=0)
+gradients_through_time.add_mistake(
+    "nothing_goes_back_in_time",
+    "Only the last tick is counted. The error goes back through R to every earlier "
+    "one.",
+    {"R.T @ delta": "0"},
+)
+gradients_through_time.add_mistake(
+    "loop_not_transposed",
+    "The error goes back through R itself. It needs the transpose.",
+    {"R.T @ delta": "R @ delta"},
+)
+gradients_through_time.add_mistake(
+    "error_skips_the_loop",
+    "The error goes back a tick without passing through R.",
+    {"R.T @ delta": "delta"},
+)
+gradients_through_time.add_mistake(
+    "slope_skipped_on_the_way_back",
+    "The error is sent back from before the slope of tanh. It passes through that "
+    "slope at every tick.",
+    {"R.T @ delta": "R.T @ blame"},
+)
+gradients_through_time.add_mistake(
+    "no_tanh_slope",
+    "The errors are never multiplied by the slope of tanh.",
+    {"* (1 - a[t + 1] ** 2)": ""},
+)
+gradients_through_time.add_mistake(
+    "slope_one_tick_early",
+    "The slope of tanh is taken at the old state. The error belongs to the new one.",
+    {"a[t + 1]": "a[t]"},
+)
+gradients_through_time.add_mistake(
+    "tanh_taken_twice",
+    "The slope applies tanh to what is already the state. It is 1 − a².",
+    {"a[t + 1]": "np.tanh(a[t + 1])"},
+)
+gradients_through_time.add_mistake(
+    "tail_one_tick_late",
+    "The gradient by R uses the new state. R multiplies the old one.",
+    {"a[t])": "a[t + 1])"},
+)
+gradients_through_time.add_mistake(
+    "first_tick_left_out",
+    "The way back stops before the first tick.",
+    {"range(len(X))": "range(1, len(X))"},
+)
+gradients_through_time.add_mistake(
+    "copies_overwrite",
+    "Each tick overwrites the gradients. The ticks share their weights, so add them "
+    "up.",
+    {"dU +=": "dU =", "dR +=": "dR =", "db +=": "db ="},
+)
+gradients_through_time.add_mistake(
+    "state_without_bias",
+    "The forward pass leaves out b.",
+    {"+ b))": "))"},
+)
+
+
 @task(
     title="One limit for the whole gradient",
-    statement=r"""
+    statement="""
         A gradient has come in two pieces, `dW` for the weights and `db` for the biases.
-        Clip it to the length `limit`, and return the two pieces again.
+        Its length is the root of the sum of the squares of all their entries. *Clip*
+        it: if it is longer than the positive number `limit`, multiply both pieces by
+        the one factor that makes its length `limit`. Otherwise leave it as it is, even
+        if it is zero. Return the two pieces again.
     """,
     inputs=gradient_and_limit,
     hints=[
@@ -75,6 +195,17 @@ def clip_in_pieces(dW: Array, db: Array, limit: float) -> tuple[Array, Array]:
     length = np.sqrt((dW**2).sum() + (db**2).sum())
     factor = limit / max(limit, length)
     return factor * dW, factor * db
+
+
+clip_in_pieces.add_edge(dW=0, db=0)
+clip_in_pieces.add_edge(dW=[[3, 0]], db=[4], limit=5)
+clip_in_pieces.add_edge(db=0, limit=0.5)
+clip_in_pieces.add_edge(dW=0, limit=0.5)
+clip_in_pieces.add_edge(limit=1)
+clip_in_pieces.add_edge(dW=[[3, 0]], db=[4], limit=4.9)
+clip_in_pieces.add_edge(dW=[[3, 0]], db=[4], limit=5.1)
+clip_in_pieces.add_edge(dW=[[0.03, 0, 0.01]], db=[-0.04], limit=0.02)
+clip_in_pieces.add_edge(dW=[[300], [-40]], db=[4, 1], limit=20)
 
 
 @clip_in_pieces.mistake(
@@ -98,6 +229,41 @@ clip_in_pieces.add_mistake(
     "A short gradient gets stretched to the limit. It should be left alone, or the "
     "steps could never shrink near a minimum.",
     {"max(limit, length)": "length"},
+)
+clip_in_pieces.add_mistake(
+    "adds_two_lengths",
+    "This adds the lengths of the two pieces. It is their squares that add.",
+    {
+        "np.sqrt((dW**2).sum() + (db**2).sum())": (
+            "np.linalg.norm(dW) + np.linalg.norm(db)"
+        )
+    },
+)
+clip_in_pieces.add_mistake(
+    "length_not_rooted",
+    "This takes the sum of squares for the length. The root is missing.",
+    {"np.sqrt((dW**2).sum() + (db**2).sum())": "(dW**2).sum() + (db**2).sum()"},
+)
+clip_in_pieces.add_mistake(
+    "measures_the_weights_only",
+    "The length is that of dW alone. db is part of the same gradient.",
+    {"+ (db**2).sum()": ""},
+)
+clip_in_pieces.add_mistake(
+    "divides_by_a_zero_length",
+    "A gradient of length 0 gives 0/0 here. It is within the limit, so it should come "
+    "back unchanged.",
+    {"limit / max(limit, length)": "min(length, limit) / length"},
+)
+clip_in_pieces.add_mistake(
+    "lengthens_and_never_shortens",
+    "This stretches short gradients and leaves long ones. It should do the opposite.",
+    {"limit / max(limit, length)": "max(1, limit / length)"},
+)
+clip_in_pieces.add_mistake(
+    "factor_upside_down",
+    "This multiplies a long gradient by length/limit, which makes it longer still.",
+    {"limit / max(limit, length)": "max(limit, length) / limit"},
 )
 
 
@@ -127,6 +293,14 @@ def lookup_gradient(words: Array, G: Array, rows: int) -> Array:
     return total
 
 
+lookup_gradient.add_edge(words=[2, 0, 3, 1])
+lookup_gradient.add_edge(words=[3, 3, 3, 3])
+lookup_gradient.add_edge(rows=7)
+lookup_gradient.add_edge(
+    words=[1, 0, 1], G=[[1, 2, 3], [0.5, 0, -1], [4, -2, 1]], rows=2
+)
+
+
 lookup_gradient.add_mistake(
     "last_use_wins",
     "A repeated word keeps only its last share. With an array of indices, NumPy's += "
@@ -142,6 +316,29 @@ lookup_gradient.add_mistake(
             "return total / np.maximum(uses, 1)[:, None]"
         )
     },
+)
+lookup_gradient.add_mistake(
+    "counts_the_uses",
+    "This counts how often each word is used. Add up its rows of G.",
+    {"np.add.at(total, words, G)": "np.add.at(total, words, 1)"},
+)
+lookup_gradient.add_mistake(
+    "every_word_gets_it_all",
+    "Every word that is used gets the sum of all of G. It should get only its own "
+    "rows.",
+    {"np.add.at(total, words, G)": "total[words] += G.sum(axis=0)"},
+)
+lookup_gradient.add_mistake(
+    "table_of_integers",
+    "The totals are cut to whole numbers as they are stored. The table must hold "
+    "floats.",
+    {"np.zeros((rows, G.shape[1]))": "np.zeros((rows, G.shape[1]), int)"},
+)
+lookup_gradient.add_mistake(
+    "first_use_wins",
+    "A word that comes several times keeps only its first row of G. All its uses add "
+    "up.",
+    {"np.add.at(total, words, G)": "total[words[::-1]] = G[::-1]"},
 )
 
 
@@ -181,6 +378,13 @@ def sliding_window_gradients(w: Array, x: Array, delta: Array) -> tuple[Array, A
     return dw, dx
 
 
+sliding_window_gradients.add_edge(w=[2], x=[1, -2, 3], delta=[0.5, 1, -1])
+sliding_window_gradients.add_edge(w=[1, -2, 0.5], x=[3, 1, 2], delta=[1.5])
+sliding_window_gradients.add_edge(
+    w=[1, -2, 0.5, 3], x=[3, 1, 2, -1, 4], delta=[1.5, -1]
+)
+
+
 sliding_window_gradients.add_mistake(
     "mean_of_the_copies",
     "The weights' gradient is a mean over the units. Moving a weight moves all its "
@@ -198,6 +402,23 @@ sliding_window_gradients.add_mistake(
     "Each input hears only from the last unit that read it. Where windows overlap, "
     "their shares add.",
     {"+= delta[i] * w": "= delta[i] * w"},
+)
+sliding_window_gradients.add_mistake(
+    "last_window_left_out",
+    "The last window is left out. There is one for every entry of delta.",
+    {"len(delta)": "len(delta) - 1"},
+)
+sliding_window_gradients.add_mistake(
+    "last_window_wins",
+    "The gradient by w comes from the last window only. All the windows share w, so "
+    "add them up.",
+    {"dw +=": "dw ="},
+)
+sliding_window_gradients.add_mistake(
+    "errors_reversed",
+    "The gradient by w pairs x with the errors in reverse, as np.convolve does. "
+    "np.correlate does not flip.",
+    {"return dw, dx": 'return np.convolve(x, delta, "valid"), dx'},
 )
 
 
@@ -236,6 +457,11 @@ def every_tick_gradient(U: Array, R: Array, X: Array, Y: Array) -> Array:
     return dR
 
 
+every_tick_gradient.add_edge(R=0)
+every_tick_gradient.add_edge(X=[[1, -0.5]], Y=[[0.5, 0.2]])
+every_tick_gradient.add_edge(Y=0)
+
+
 every_tick_gradient.add_starter({"+ R.T @ delta": "", "a[t]": "a[t + 1]"})
 every_tick_gradient.add_mistake(
     "nothing_goes_back_in_time",
@@ -254,6 +480,37 @@ every_tick_gradient.add_mistake(
     "The error goes back through R, and not its transpose. A unit is blamed through "
     "the weights that leave it, which are a column.",
     {"R.T": "R"},
+)
+every_tick_gradient.add_mistake(
+    "slope_one_tick_early",
+    "The slope of tanh is taken at the old state. The error belongs to the new one, "
+    "a[t + 1].",
+    {"* (1 - a[t + 1] ** 2)": "* (1 - a[t] ** 2)"},
+)
+every_tick_gradient.add_mistake(
+    "returning_error_skips_the_slope",
+    "The error that comes back from the next tick must pass through this tick's slope "
+    "too.",
+    {
+        "(a[t + 1] - Y[t] + R.T @ delta) * (1 - a[t + 1] ** 2)": (
+            "(a[t + 1] - Y[t]) * (1 - a[t + 1] ** 2) + R.T @ delta"
+        )
+    },
+)
+every_tick_gradient.add_mistake(
+    "error_skips_the_loop",
+    "The error goes back a tick without passing through R.",
+    {"R.T @ delta": "delta"},
+)
+every_tick_gradient.add_mistake(
+    "errors_go_forwards",
+    "The error is carried from the first tick to the last. It flows the other way.",
+    {"reversed(range(len(X)))": "range(len(X))"},
+)
+every_tick_gradient.add_mistake(
+    "last_tick_only",
+    "Only the last tick is judged here. Every tick adds its own miss to the error.",
+    {"a[t + 1] - Y[t] +": "(a[t + 1] - Y[t]) * (t == len(X) - 1) +"},
 )
 
 
@@ -286,6 +543,12 @@ def shrink_columns(V: Array, tau: float) -> Array:
     return V * (1 - tau / np.maximum(tau, np.linalg.norm(V, axis=0)))
 
 
+shrink_columns.add_edge(V=[[3, 0, 6], [4, 0, -8]], tau=5)
+shrink_columns.add_edge(V=[[0, 0.1, 2], [0, -0.1, 1], [0, 0.2, -2]])
+shrink_columns.add_edge(V=[[0.6, -3], [0, 1], [0.8, 2], [0, 0]], tau=0.9)
+shrink_columns.add_edge(V=[[2, -0.1, -3]])
+
+
 @shrink_columns.mistake(
     "This thresholds each entry, which is the step for the L1 penalty. Here the "
     "entries of a column shrink together."
@@ -315,6 +578,51 @@ shrink_columns.add_mistake(
     "A column shorter than tau is pushed through zero and out the other side. It "
     "should stop there.",
     {"np.maximum(tau,": "np.maximum(1e-12,"},
+)
+shrink_columns.add_mistake(
+    "one_length_for_all",
+    "This uses the length of the whole matrix. Each column has its own.",
+    {
+        "V * (1 - tau / np.maximum(tau, np.linalg.norm(V, axis=0)))": (
+            "V * np.maximum(0, 1 - tau / np.linalg.norm(V))"
+        )
+    },
+)
+shrink_columns.add_mistake(
+    "zero_column_divides_by_zero",
+    "A column that is already zero gives 0/0 here. It should stay zero.",
+    {
+        "V * (1 - tau / np.maximum(tau, np.linalg.norm(V, axis=0)))": (
+            "V * np.maximum(0, np.linalg.norm(V, axis=0) - tau) / np.linalg.norm(V, "
+            "axis=0)"
+        )
+    },
+)
+shrink_columns.add_mistake(
+    "direction_not_unit",
+    "This multiplies v by its new length. Multiply the unit vector along v.",
+    {
+        "V * (1 - tau / np.maximum(tau, np.linalg.norm(V, axis=0)))": (
+            "V * np.maximum(0, np.linalg.norm(V, axis=0) - tau)"
+        )
+    },
+)
+shrink_columns.add_mistake(
+    "weight_decay_step",
+    "This is the step for a penalty on the squared length. The length itself is "
+    "charged here.",
+    {"V * (1 - tau / np.maximum(tau, np.linalg.norm(V, axis=0)))": "V / (1 + tau)"},
+)
+shrink_columns.add_mistake(
+    "length_not_rooted",
+    "This uses each column's sum of squares for its length. The root is missing.",
+    {"np.linalg.norm(V, axis=0)": "(V**2).sum(axis=0)"},
+)
+shrink_columns.add_mistake(
+    "sum_of_sizes",
+    "This measures a column by the sum of its entries' sizes. Use its Euclidean "
+    "length.",
+    {"np.linalg.norm(V, axis=0)": "abs(V).sum(axis=0)"},
 )
 
 
@@ -355,6 +663,12 @@ def tape_gradient(x: Array, tape: list[list[Any]]) -> Array:
     return G[: len(x)]
 
 
+tape_gradient.add_edge(x=[0.5, -2], tape=[["+", 0, 0]])
+tape_gradient.add_edge(x=[0.5, -2], tape=[["*", 0, 1]])
+tape_gradient.add_edge(x=[0.5, -2], tape=[["tanh", 1]])
+tape_gradient.add_edge(x=[0.5, 0, 3], tape=[["tanh", 2], ["*", 0, 1], ["+", 0, 4]])
+
+
 tape_gradient.add_mistake(
     "shares_overwrite",
     "Each share replaces the one before. A node with several users gets the sum of "
@@ -371,4 +685,31 @@ tape_gradient.add_mistake(
     "tanh_slope_from_the_operand",
     "The slope of tanh is 1 minus the square of its result. This squares its operand.",
     {"v[node] ** 2": "a**2"},
+)
+tape_gradient.add_mistake(
+    "walks_forwards",
+    "This goes through the tape from the start. A node's gradient is complete only "
+    "after all later lines.",
+    {"reversed(list(enumerate(tape, len(x))))": "enumerate(tape, len(x))"},
+)
+tape_gradient.add_mistake(
+    "slopes_not_chained",
+    "Each slope is passed on alone. Multiply it by the gradient of the node that it "
+    "leads to.",
+    {"G[node] * slope": "slope"},
+)
+tape_gradient.add_mistake(
+    "same_operand_counted_once",
+    "When both operands are the same node, it gets one share here. It should get both.",
+    {"zip(operands, slopes, strict=True)": "dict(zip(operands, slopes)).items()"},
+)
+tape_gradient.add_mistake(
+    "tanh_taken_twice",
+    "The slope applies tanh to the node's value, which is a tanh already.",
+    {"1 - v[node] ** 2": "1 - np.tanh(v[node]) ** 2"},
+)
+tape_gradient.add_mistake(
+    "tanh_slope_not_squared",
+    "This takes the slope of tanh to be 1 − tanh. It is 1 − tanh².",
+    {"1 - v[node] ** 2": "1 - v[node]"},
 )

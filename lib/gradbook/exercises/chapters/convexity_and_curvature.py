@@ -1,5 +1,6 @@
 """Exercises for the chapter on convexity and curvature."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.random import Generator
 import gradbook as gb
 from gradbook.arrays import Array
 from gradbook.exercises import draw, exercise
+from gradbook.exercises.values import Function
 
 task = partial(exercise, chapter="convexity-and-curvature")
 
@@ -40,13 +42,136 @@ def uneven_doubts(rng: Generator, size: int) -> tuple[Array, int]:
     return rng.permutation(np.r_[small, large]), 3 + size // 5
 
 
+def convex_problem(rng: Generator, size: int) -> tuple[Any, ...]:
+    """Far from its bottom it is nearly a cone, so a full Newton step overshoots."""
+    d = 2 + size // 4
+    A = (np.eye(d) + draw.numbers(rng, d, d, limit=0.3)).round(2)
+    c = draw.numbers(rng, d)
+    r = "np.sqrt(1 + (A @ theta - c) ** 2)"
+    return (
+        Function(f"lambda theta: {r}.sum()", A=A, c=c),
+        Function(f"lambda theta: A.T @ ((A @ theta - c) / {r})", A=A, c=c),
+        Function(f"lambda theta: A.T / {r} ** 3 @ A", A=A, c=c),
+        draw.numbers(rng, d),
+        1 + size // 2,
+    )
+
+
+@task(
+    title="Newton's method, from nothing",
+    points=3,
+    statement=r"""
+        You have a convex objective $L$, its gradient $g$ and its Hessian $H$, each as a
+        function of $\theta$. A step of Newton's method finds the $v$ that minimizes the
+        quadratic model $L(\theta) + g^\top v + \frac{1}{2} v^\top H v$. Far from the
+        minimum that can overshoot. So halve $v$ for as long as $L(\theta + v)$ is
+        greater than $L(\theta)$, and then move to $\theta + v$. Take `steps` such steps
+        from `theta`, and return the final $\theta$.
+    """,
+    inputs=convex_problem,
+    rtol=1e-4,
+    hints=[
+        "The model is level where $g + Hv = 0$.",
+        "`np.linalg.solve(H, g)` is $H^{-1} g$, with no inverse formed.",
+        "Each step needs a new $g$, a new $H$, and a halving loop of its own.",
+    ],
+    explanation=r"""
+        The step $v = -H^{-1} g$ gives every direction the rate that suits its
+        curvature. Since $H$ is positive definite, $v$ points downhill, so some fraction
+        of it lowers $L$, and the halving ends. Near the minimum no halving is needed,
+        and each step roughly doubles the number of right digits.
+    """,
+)
+def newtons_method(
+    objective: Callable[[Array], float],
+    gradient: Callable[[Array], Array],
+    hessian: Callable[[Array], Array],
+    theta: Array,
+    steps: int,
+) -> Array:
+    """The three functions give a number, shape (d,) and shape (d, d).
+
+    theta has shape (d,): leave it as it is. Return shape (d,).
+    """
+    for _ in range(steps):
+        v = -np.linalg.solve(hessian(theta), gradient(theta))
+        while objective(theta + v) > objective(theta):
+            v = v / 2
+        theta = theta + v
+    return theta
+
+
+newtons_method.add_edge(theta=[9, -7], steps=1)
+newtons_method.add_edge(
+    objective=Function("lambda theta: theta @ theta"),
+    gradient=Function("lambda theta: 2 * theta"),
+    hessian=Function("lambda theta: 2 * np.eye(2)"),
+    theta=0,
+)
+newtons_method.add_mistake(
+    "never_halves",
+    "This always takes the full step, even when the objective rises.",
+    {"while objective(theta + v) > objective(theta):": "while False:"},
+)
+newtons_method.add_mistake(
+    "halves_only_once",
+    "This halves the step at most once. Go on until the objective does not rise.",
+    {"while": "if"},
+)
+newtons_method.add_mistake(
+    "gradient_descent",
+    "This steps against the gradient alone. The Hessian is not used.",
+    {"np.linalg.solve(hessian(theta), gradient(theta))": "gradient(theta)"},
+)
+newtons_method.add_mistake(
+    "multiplies_by_the_hessian",
+    "This multiplies the gradient by H. Newton's step solves Hv = −g.",
+    {
+        "np.linalg.solve(hessian(theta), gradient(theta))": (
+            "hessian(theta) @ gradient(theta)"
+        )
+    },
+)
+newtons_method.add_mistake(
+    "divides_by_the_diagonal",
+    "This divides by the Hessian's diagonal only. Solve with the whole matrix.",
+    {
+        "np.linalg.solve(hessian(theta), gradient(theta))": (
+            "gradient(theta) / np.diag(hessian(theta))"
+        )
+    },
+)
+newtons_method.add_mistake(
+    "stale_hessian",
+    "The Hessian is taken only at the start. It changes as θ moves.",
+    {"for _ in": "H = hessian(theta)\nfor _ in", "(hessian(theta),": "(H,"},
+)
+newtons_method.add_mistake(
+    "stale_objective",
+    "Every trial is compared with the objective at the start. Compare it with that at "
+    "the current θ.",
+    {"for _ in": "L = objective(theta)\nfor _ in", "> objective(theta)": "> L"},
+)
+newtons_method.add_mistake(
+    "halving_carried_over",
+    "A step starts from the fraction that the last one ended with. Each should try the "
+    "full v first.",
+    {
+        "for _ in": "share = 1\nfor _ in",
+        "-np.linalg": "-share * np.linalg",
+        "v = v / 2": "v, share = v / 2, share / 2",
+    },
+)
+
+
 @task(
     title="One step of Newton's method",
     statement=r"""
-        Take one full Newton step for logistic regression, with no line search. The
-        objective is the mean cross-entropy plus $\frac{\lambda}{2} \lVert w \rVert^2$,
-        where $\lambda$ is `decay`. Each row of `A` ends in a 1, and `theta` ends in the
-        bias. Return the new $\theta$.
+        Take one full Newton step, $-H^{-1} g$, for logistic regression, with no line
+        search. The objective is the mean cross-entropy plus
+        $\frac{\lambda}{2} \lVert w \rVert^2$, where $\lambda$ is `decay`. Each row of
+        `A` ends in a 1, and `theta` ends in the bias, which is not penalized. The
+        probabilities are $\sigma(A \theta)$. Return the new $\theta$.
     """,
     inputs=lambda rng, size: (
         *fit_under_way(rng, size),
@@ -72,6 +197,11 @@ def logistic_newton_step(A: Array, theta: Array, decay: float, y: Array) -> Arra
     return theta - np.linalg.solve(H, g)
 
 
+logistic_newton_step.add_edge(decay=0)
+logistic_newton_step.add_edge(theta=0)
+logistic_newton_step.add_edge(A=[[1, 1], [-2, 1]], theta=[0.5, -1], y=[1, 0])
+
+
 logistic_newton_step.add_mistake(
     "decays_the_bias_too",
     "This penalizes the bias too. The last entry of theta gets no weight decay.",
@@ -88,6 +218,47 @@ logistic_newton_step.add_mistake(
     "This divides each slope by its own curvature, which uses only the diagonal of the "
     "Hessian. Newton's step solves with the whole matrix.",
     {"np.linalg.solve(H, g)": "g / np.diag(H)"},
+)
+logistic_newton_step.add_mistake(
+    "gradient_without_penalty",
+    "The Hessian has the penalty, but the gradient lacks it.",
+    {"+ penalty * theta": ""},
+)
+logistic_newton_step.add_mistake(
+    "hessian_of_the_sum",
+    "The Hessian lacks its 1/N, while the gradient has it.",
+    {"@ A / len(A)": "@ A"},
+)
+logistic_newton_step.add_mistake(
+    "sums_for_means",
+    "The loss's gradient and Hessian are sums here. Both need their 1/N, or the "
+    "penalty counts too little.",
+    {"(p - y) / len(A)": "(p - y)", "@ A / len(A)": "@ A"},
+)
+logistic_newton_step.add_mistake(
+    "gradient_of_the_sum",
+    "The gradient lacks its 1/N, while the Hessian has it.",
+    {"(p - y) / len(A)": "(p - y)"},
+)
+logistic_newton_step.add_mistake(
+    "hessian_without_doubt",
+    "The Hessian lacks the weight p(1 − p) of each sample.",
+    {"(A.T * (p * (1 - p)))": "A.T"},
+)
+logistic_newton_step.add_mistake(
+    "bias_curvature_decayed",
+    "The Hessian adds λ for the bias too. The bias is not penalized.",
+    {"np.diag(penalty)": "decay * np.eye(len(theta))"},
+)
+logistic_newton_step.add_mistake(
+    "penalty_added_to_every_row",
+    "λ is added to whole columns of the Hessian. It belongs on the diagonal only.",
+    {"np.diag(penalty)": "penalty"},
+)
+logistic_newton_step.add_mistake(
+    "multiplies_by_the_hessian",
+    "This multiplies the gradient by H. Newton's step solves Hv = −g.",
+    {"np.linalg.solve(H, g)": "H @ g"},
 )
 
 
@@ -128,6 +299,12 @@ def standardized_step(
     return v_w, -g_b - float(v_w @ m)
 
 
+standardized_step.add_edge(m=0)
+standardized_step.add_edge(sigma=1)
+standardized_step.add_edge(g_b=0)
+standardized_step.add_edge(g_b=-1.5, sigma=[0.1, 0.5, 8])
+
+
 standardized_step.add_mistake(
     "scales_only_once",
     "The scale enters twice: once to convert the gradient, and once to convert the "
@@ -146,6 +323,27 @@ standardized_step.add_mistake(
     "well as your weight, and so has two paths to the objective.",
     {"(g_w - m * g_b)": "g_w"},
 )
+standardized_step.add_mistake(
+    "bias_converted_backwards",
+    "The change in w is right, but the bias makes up for it with the wrong sign.",
+    {"- float(v_w @ m)": "+ float(v_w @ m)"},
+)
+standardized_step.add_mistake(
+    "centring_has_wrong_sign",
+    "The features have m taken away, so the friend's gradient has m·g_b taken away. "
+    "This adds it.",
+    {"g_w - m * g_b": "g_w + m * g_b"},
+)
+standardized_step.add_mistake(
+    "ignores_the_centring",
+    "This allows for the scaling, but not for the centring: m is not used.",
+    {"return v_w, -g_b - float(v_w @ m)": "return -g_w / sigma**2, -g_b"},
+)
+standardized_step.add_mistake(
+    "friends_own_step",
+    "This is the change in the friend's parameters. Convert it back to yours.",
+    {"return v_w, -g_b - float(v_w @ m)": "return v_w * sigma, -g_b"},
+)
 
 
 @task(
@@ -155,8 +353,10 @@ standardized_step.add_mistake(
     statement=r"""
         Most programs unroll the recursion of L-BFGS into two loops. This one should
         return $Mg$, where $M$ starts as $\gamma I$ and gets a BFGS update for each pair
-        of rows of `S` and `U`, oldest first. With one pair and $\gamma = 1$ it is
-        right, but it has two faults. Mend both.
+        of rows of `S` and `U`, oldest first. The pair $s$, $u$ replaces $M$ by
+        $(I - \rho\, s u^\top)\, M\, (I - \rho\, u s^\top) + \rho\, s s^\top$, where
+        $\rho = 1 / s^\top u$. With one pair and $\gamma = 1$ it is right, but it has
+        two faults. Mend both.
     """,
     inputs=pairs_from_bowls,
     hints=[
@@ -181,6 +381,14 @@ def two_loop_product(g: Array, S: Array, U: Array, gamma: float) -> Array:
     for t in range(len(S)):
         r = r + (beta[t] - U[t] @ r / (S[t] @ U[t])) * S[t]
     return r
+
+
+two_loop_product.add_edge(gamma=1)
+two_loop_product.add_edge(gamma=3)
+two_loop_product.add_edge(g=[1, -2], S=[[1, 0.5]], U=[[2, 0.3]])
+two_loop_product.add_edge(
+    g=[1, -2], S=[[1, 0.5], [-1, 1], [0.5, 2]], U=[[2, 0.3], [-1, 3], [1, 1]]
+)
 
 
 two_loop_product.add_starter(
@@ -211,6 +419,27 @@ two_loop_product.add_mistake(
         "in range(len(S))": "in reversed(range(len(S)))",
     },
 )
+two_loop_product.add_mistake(
+    "gamma_left_out",
+    "γ is not used. It scales the vector between the two loops.",
+    {"gamma * g": "g"},
+)
+two_loop_product.add_mistake(
+    "both_loops_forwards",
+    "Both loops go from the oldest pair to the newest. The first must start at the "
+    "newest.",
+    {"reversed(range(len(S)))": "range(len(S))"},
+)
+two_loop_product.add_mistake(
+    "correction_subtracted",
+    "The second loop subtracts its correction. It should add it.",
+    {"r + (beta": "r - (beta"},
+)
+two_loop_product.add_mistake(
+    "divides_by_gamma",
+    "This divides by γ. M starts as γI, so multiply.",
+    {"gamma * g": "g / gamma"},
+)
 
 
 @task(
@@ -218,9 +447,12 @@ two_loop_product.add_mistake(
     kind="derive",
     points=2,
     statement=r"""
-        Softmax regression gives the samples in `A` the probabilities `P`. Row $k$ of
-        `v` is a direction for $\theta_k$. With no weight decay, return $Hv$, with a row
-        for each class. It can be done for the price of one gradient, with no block ever
+        Softmax regression gives row $a_n$ of `A` the score $\theta_k^\top a_n$ for
+        class $k$, and row $n$ of `P` is the softmax of those scores. The objective is
+        the *mean* cross-entropy over the $N$ samples, with no weight decay, and $H$ is
+        its Hessian. Row $k$ of `v` is a direction for $\theta_k$. Return $Hv$, the rate
+        at which the gradient changes as $\theta$ moves along $v$, with a row for each
+        class. It can be done for the price of one gradient, with no part of $H$ ever
         formed.
     """,
     inputs=lambda rng, size: (
@@ -244,6 +476,14 @@ def softmax_hessian_product(A: Array, P: Array, v: Array) -> Array:
     R = A @ v.T
     mean = (P * R).sum(axis=1, keepdims=True)
     return (P * (R - mean)).T @ A / len(A)
+
+
+softmax_hessian_product.add_edge(A=[[2, 1]], P=[[0.3, 0.7]], v=[[1, -1], [0.5, 2]])
+softmax_hessian_product.add_edge(
+    A=[[2, 1], [-1, 1]],
+    P=[[0, 1, 0, 0], [0.1, 0.2, 0.3, 0.4]],
+    v=[[1, -1], [0.5, 2], [0, 1], [3, 0]],
+)
 
 
 @softmax_hessian_product.mistake(
@@ -270,14 +510,39 @@ def denominator_held_still(A: Array, P: Array, v: Array) -> Array:
     return (P * (A @ v.T)).T @ A / len(A)
 
 
+softmax_hessian_product.add_mistake(
+    "mean_down_the_columns",
+    "The weighted mean is taken over the samples. Softmax couples the classes of one "
+    "sample.",
+    {"(P * R).sum(axis=1, keepdims=True)": "(P * R).sum(axis=0, keepdims=True)"},
+)
+softmax_hessian_product.add_mistake(
+    "coupling_added",
+    "The term from the softmax's denominator is added. It should be subtracted.",
+    {"R - mean": "R + mean"},
+)
+softmax_hessian_product.add_mistake(
+    "coupling_not_weighted",
+    "The term from the softmax's denominator must be multiplied by P too.",
+    {"P * (R - mean)": "P * R - mean"},
+)
+softmax_hessian_product.add_mistake(
+    "no_softmax_jacobian",
+    "This is the Hessian of squared error. The Jacobian of softmax is missing.",
+    {"P * (R - mean)": "R"},
+)
+
+
 @task(
     title="Spend the whole budget",
     points=3,
     statement=r"""
-        The library makes the chances $q_n$ proportional to $c_n$ and then caps them at
-        1, so it often keeps fewer samples than it could afford. Do better. Return the
-        chances $q_n = \min\{1, c_n / r\}$, for the number $r$ that makes them add up to
-        exactly `wanted`. Every $c_n$ is positive, and `wanted` is less than $N$.
+        Sample $n$ is to be kept with a chance $q_n$ that grows with its importance
+        $c_n$. The library makes the chances $q_n$ proportional to $c_n$ and then caps
+        them at 1, so it often keeps fewer samples than it could afford. Do better.
+        Return the chances $q_n = \min\{1, c_n / r\}$, for the number $r$ that makes
+        them add up to exactly `wanted`. Every $c_n$ is positive, and `wanted` is less
+        than $N$.
     """,
     inputs=uneven_doubts,
     hints=[
@@ -300,6 +565,14 @@ def capped_chances(c: Array, wanted: int) -> Array:
         if q.max() <= 1:
             return q
         capped |= q > 1
+
+
+capped_chances.add_edge(c=[1, 2, 3, 4], wanted=2)
+capped_chances.add_edge(c=[2, 2, 2, 2], wanted=3)
+capped_chances.add_edge(c=[1, 1, 2], wanted=2)
+capped_chances.add_edge(c=[9, 1, 9, 1], wanted=3)
+capped_chances.add_edge(c=[1, 4, 16, 64, 256, 1024, 1], wanted=6)
+capped_chances.add_edge(c=[5, 1, 2], wanted=1)
 
 
 @capped_chances.mistake(
@@ -328,15 +601,34 @@ def shares_out_once(c: Array, wanted: int) -> Array:
     return np.where(capped, 1, c * (wanted - capped.sum()) / c[~capped].sum())
 
 
+capped_chances.add_mistake(
+    "never_capped",
+    "These chances add up to wanted, but some are over 1.",
+    {"if q.max() <= 1:\nreturn q": "return q"},
+)
+capped_chances.add_mistake(
+    "capped_ones_still_share",
+    "The capped samples still count in the total by which the rest is shared out.",
+    {
+        "(wanted - capped.sum()) / c[~capped].sum()": (
+            "(wanted - capped.sum()) / c.sum()"
+        )
+    },
+)
+
+
 @task(
     title="How timid is the fixed bound?",
     kind="derive",
     points=3,
     statement=r"""
         Logistic regression with weight decay `decay` has its minimum at `theta`. We
-        approach it by the steps $-\bar{H}^{-1} g$ of the fixed bound. In the long run,
-        from almost any start, each step multiplies the distance left by a factor
-        $\rho$. Return it. The rows of `A` end in a 1, and the bias is not penalized.
+        approach it by the steps $-\bar{H}^{-1} g$ of the fixed bound. Here $g$ is the
+        gradient of the mean cross-entropy plus $\frac{\lambda}{2} \lVert w \rVert^2$,
+        and $\bar{H}$ is its Hessian with every sample's $p(1 - p)$ replaced by
+        $\frac{1}{4}$. In the long run, from almost any start, each step multiplies the
+        distance left by a factor $\rho$. Return it. The rows of `A` end in a 1, and the
+        bias is not penalized.
     """,
     inputs=fit_under_way,
     hints=[
@@ -361,6 +653,11 @@ def fixed_bound_factor(A: Array, theta: Array, decay: float) -> float:
     H = (A.T * (p * (1 - p))) @ A / len(A) + penalty
     bound = A.T @ A / (4 * len(A)) + penalty
     return float(1 - np.linalg.eigvals(np.linalg.solve(bound, H)).real.min())
+
+
+fixed_bound_factor.add_edge(decay=0)
+fixed_bound_factor.add_edge(A=[[1, 1], [-2, 1]], theta=[0.5, -1])
+fixed_bound_factor.add_edge(theta=[2, -1.5, 1, 0.5])
 
 
 fixed_bound_factor.add_mistake(
@@ -389,3 +686,35 @@ def leaves_out_the_decay(A: Array, theta: Array, decay: float) -> float:
     p = gb.sigmoid(A @ theta)
     ratio = np.linalg.solve(A.T @ A / 4, (A.T * (p * (1 - p))) @ A)
     return float(1 - np.linalg.eigvals(ratio).real.min())
+
+
+fixed_bound_factor.add_mistake(
+    "bound_without_its_quarter",
+    "The bound lacks its ¼, which is the most that p(1 − p) can be.",
+    {"4 * len(A)": "len(A)"},
+)
+fixed_bound_factor.add_mistake(
+    "decays_the_bias",
+    "This penalizes the bias too.",
+    {"np.append(np.full(len(theta) - 1, decay), 0)": "np.full(len(theta), decay)"},
+)
+fixed_bound_factor.add_mistake(
+    "quotient_upside_down",
+    "This takes H⁻¹ times the bound. A step multiplies H by the inverse of the bound.",
+    {"solve(bound, H)": "solve(H, bound)"},
+)
+fixed_bound_factor.add_mistake(
+    "bound_without_penalty",
+    "H has the penalty, but the bound lacks it.",
+    {"(4 * len(A)) + penalty": "(4 * len(A))"},
+)
+fixed_bound_factor.add_mistake(
+    "largest_stretch",
+    "This is the most that one step can stretch a vector. The long run is set by the "
+    "eigenvalues.",
+    {
+        "float(1 - np.linalg.eigvals(np.linalg.solve(bound, H)).real.min())": (
+            "np.linalg.norm(np.eye(len(H)) - np.linalg.solve(bound, H), 2)"
+        )
+    },
+)

@@ -17,6 +17,112 @@ def uneven_counts(rng: Generator, ranks: int) -> Array:
     return rng.choice(np.arange(1, 12), ranks, replace=False)
 
 
+def vectors_on_a_ring(rng: Generator, size: int) -> tuple[Any, ...]:
+    R, length = [(2, 1), (3, 1), (3, 2), (4, 2), (5, 1)][size - 1]
+    return (draw.numbers(rng, R, R * length),)
+
+
+@task(
+    title="A ring all-reduce, from nothing",
+    points={"sent": 2, "held": 1},
+    statement=r"""
+        Row $r$ of `x` is the vector of rank $r$, one of $R \ge 2$. Each rank cuts its
+        vector into $R$ equal chunks of neighbouring entries, numbered from 0. There are
+        $2(R - 1)$ rounds, $t = 0, 1, \dots$. In round $t$, all at the same moment, each
+        rank $r$ sends what it now holds as chunk $r - t$ to rank $r + 1$, both numbers
+        taken modulo $R$. In the first $R - 1$ rounds, the receiver adds the message to
+        its own chunk of that number. In the rest, it replaces that chunk by the
+        message. Return every message that was sent, and the vectors that the ranks hold
+        at the end.
+    """,
+    inputs=vectors_on_a_ring,
+    hints=[
+        "Reshape a copy of `x` to `(R, R, M // R)`: rank, chunk, entry.",
+        "In each round, first copy out all $R$ messages, and then deliver them.",
+        "At the end, every row should be `x.sum(axis=0)`.",
+    ],
+    explanation=r"""
+        Chunk $j$ starts at rank $j$ and collects each rank's part as it goes round, so
+        after $R - 1$ rounds it is a finished sum. It then goes round again to be
+        copied. Every link is busy in every round, and a rank sends less than two
+        vectors' worth, however many ranks there are.
+    """,
+)
+def ring_all_reduce(x: Array) -> dict[str, Array]:
+    """x has shape (R, M), where M is a multiple of R. Leave it as it is.
+
+    Return a dict. "sent" has shape (2 * (R - 1), R, M // R), and sent[t, r] is what
+    rank r sent in round t. "held" has shape (R, M).
+    """
+    R, r = len(x), np.arange(len(x))
+    held, sent = x.reshape(R, R, -1).copy(), []
+    for t in range(2 * (R - 1)):
+        chunk, receiver = (r - t) % R, (r + 1) % R
+        sent.append(held[r, chunk])
+        own = held[receiver, chunk] if t < R - 1 else 0
+        held[receiver, chunk] = own + sent[-1]
+    return {"sent": np.array(sent), "held": held.reshape(x.shape)}
+
+
+ring_all_reduce.add_edge(x=[[1, 2, 3, 4, 5, 6], [10, 20, 30, 40, 50, 60]])
+ring_all_reduce.add_edge(x=1)
+ring_all_reduce.add_mistake(
+    "always_adds",
+    "The receiver still adds in the second half. By then the message is a finished "
+    "sum, so copy it.",
+    {"if t < R - 1 else 0": ""},
+)
+ring_all_reduce.add_mistake(
+    "adds_a_round_too_long",
+    "The receiver adds in R rounds. The sums are finished after R − 1.",
+    {"t < R - 1": "t < R"},
+)
+ring_all_reduce.add_mistake(
+    "copies_too_soon",
+    "The receiver starts to copy a round early, before the sums are finished.",
+    {"t < R - 1": "t < R - 2"},
+)
+ring_all_reduce.add_mistake(
+    "stops_half_way",
+    "This stops after the adding. Each finished chunk must still be copied to the "
+    "other ranks.",
+    {"2 * (R - 1)": "R - 1"},
+)
+ring_all_reduce.add_mistake(
+    "chunks_turn_the_wrong_way",
+    "Rank r sends chunk r + t here. It should send r − t, which is the one it has just "
+    "received.",
+    {"(r - t)": "(r + t)"},
+)
+ring_all_reduce.add_mistake(
+    "sends_to_the_left",
+    "Each rank sends to rank r − 1 here. It should send to r + 1.",
+    {"(r + 1)": "(r - 1)"},
+)
+ring_all_reduce.add_mistake(
+    "sends_the_original",
+    "Each rank sends its original chunk. It should send what it now holds.",
+    {"held[r, chunk]": "x.reshape(R, R, -1)[r, chunk]"},
+)
+ring_all_reduce.add_mistake(
+    "second_half_restarts",
+    "The second half counts its rounds from 0 again. t runs on, so a rank first sends "
+    "its finished chunk.",
+    {"(r - t)": "(r - t % (R - 1))"},
+)
+ring_all_reduce.add_mistake(
+    "record_overwritten",
+    "The messages show what their senders held at the end. A slice is a view: copy it "
+    "when it is sent.",
+    {"np.array(sent)": "np.array([held[r, (r - t) % R] for t in range(len(sent))])"},
+)
+ring_all_reduce.add_mistake(
+    "averages",
+    "The ranks end with the mean. An all-reduce gives them the sum.",
+    {"held.reshape(x.shape)": "held.reshape(x.shape) / R"},
+)
+
+
 @task(
     title="Put the shares together",
     statement=r"""
@@ -42,6 +148,12 @@ def combine_shares(gradients: Array, counts: Array) -> Array:
     return counts @ gradients / counts.sum()
 
 
+combine_shares.add_edge(counts=4)
+combine_shares.add_edge(counts=[3, 0, 1, 8])
+combine_shares.add_edge(gradients=[[1, -2, 0.5]], counts=[6])
+combine_shares.add_edge(gradients=[[1, 2], [3, -1], [0.5, 0], [2, 2]])
+
+
 @combine_shares.mistake(
     "This is the mean of the means, which gives every rank an equal say. A sample in a "
     "small share then counts for more than one in a large share."
@@ -63,6 +175,27 @@ combine_shares.add_mistake(
     "This is the sum over the batch. The objective is a mean, so divide by its size.",
     {"/ counts.sum()": ""},
 )
+combine_shares.add_mistake(
+    "divides_by_the_ranks",
+    "This divides the weighted sum by the number of ranks. Divide by the number of "
+    "samples.",
+    {"counts.sum()": "len(counts)"},
+)
+combine_shares.add_mistake(
+    "shares_not_weighted",
+    "The rows are means, so multiply each by its count before you add.",
+    {"counts @ gradients": "gradients.sum(axis=0)"},
+)
+combine_shares.add_mistake(
+    "divides_by_the_counts",
+    "This divides each row by its count. It is a mean already: weight it by its share "
+    "of the batch.",
+    {
+        "counts @ gradients / counts.sum()": (
+            "(gradients / counts[:, None]).sum(axis=0)"
+        )
+    },
+)
 
 
 def regression_shares(rng: Generator, size: int) -> tuple[Any, ...]:
@@ -82,8 +215,9 @@ def regression_shares(rng: Generator, size: int) -> tuple[Any, ...]:
         $\frac{\lambda}{2} \lVert w \rVert^2$, where $\lambda$ is `decay`. Sample $n$
         belongs to rank `owner[n]`. Row $r$ of the result should be the message
         $(B_r / B)\, g_r$ that rank $r$ gives to the all-reduce, so that the rows add up
-        to the batch's gradient. This code is right for one rank, and wrong for more.
-        There are two faults. Mend both.
+        to the batch's gradient. Here $B_r$ is the number of its samples, and $g_r$ is
+        the gradient of the objective with the mean taken over those alone. This code is
+        right for one rank, and wrong for more. There are two faults. Mend both.
     """,
     inputs=regression_shares,
     hints=[
@@ -108,6 +242,12 @@ def rank_messages(
     return messages
 
 
+rank_messages.add_edge(decay=0)
+rank_messages.add_edge(owner=0, R=1)
+rank_messages.add_edge(owner=[0, 1, 0, 1, 1, 0, 1, 0, 0, 1], R=2)
+rank_messages.add_edge(owner=[2, 0, 0, 1, 2, 0, 0, 2, 0, 0], R=3)
+
+
 rank_messages.add_starter({"len(rows) / len(X) * (g + decay * w)": "g / R + decay * w"})
 rank_messages.add_mistake(
     "penalty_from_every_rank",
@@ -119,6 +259,42 @@ rank_messages.add_mistake(
     "assumes_equal_shares",
     "One fault is left: dividing by R is right only when the shares are equal.",
     {"len(rows) / len(X)": "1 / R"},
+)
+rank_messages.add_mistake(
+    "penalty_split_equally",
+    "The penalty is split equally among the ranks. Each rank's part is B_r/B of it, as "
+    "for the loss.",
+    {
+        "len(rows) / len(X) * (g + decay * w)": (
+            "len(rows) / len(X) * g + decay * w / R"
+        )
+    },
+)
+rank_messages.add_mistake(
+    "message_not_weighted",
+    "These are the ranks' own gradients. Each must be weighted by B_r/B.",
+    {"len(rows) / len(X) * (g + decay * w)": "g + decay * w"},
+)
+rank_messages.add_mistake(
+    "no_penalty",
+    "The penalty is left out.",
+    {"+ decay * w": ""},
+)
+rank_messages.add_mistake(
+    "share_gradient_is_a_sum",
+    "g_r is a sum over the share here. It should be a mean, since B_r/B weights it "
+    "next.",
+    {"targets) / len(rows)": "targets)"},
+)
+rank_messages.add_mistake(
+    "penalty_from_one_rank",
+    "Rank 0 carries the whole penalty here. The rows add up rightly, but each g_r "
+    "should hold it.",
+    {
+        "len(rows) / len(X) * (g + decay * w)": (
+            "len(rows) / len(X) * g + decay * w * (r == 0)"
+        )
+    },
 )
 
 
@@ -155,6 +331,13 @@ def rates_for_larger_batch(rates: Array, k: int, warm: int) -> Array:
     return joined * np.minimum(1, np.arange(1, len(joined) + 1) / warm)
 
 
+rates_for_larger_batch.add_edge(rates=[0.4, 0.3, 0.2, 0.1], k=1)
+rates_for_larger_batch.add_edge(warm=1)
+rates_for_larger_batch.add_edge(warm=20)
+rates_for_larger_batch.add_edge(rates=[0.2] * 12, k=2)
+rates_for_larger_batch.add_edge(rates=[0.4, 0.3, 0.2], k=3)
+
+
 rates_for_larger_batch.add_mistake(
     "does_not_scale_the_rate",
     "These rates are no higher than before. One step now has to go as far as k did.",
@@ -171,16 +354,52 @@ rates_for_larger_batch.add_mistake(
     "This warm-up is one step late. Its first rate is 0, which wastes a batch.",
     {"np.arange(1, len(joined) + 1)": "np.arange(len(joined))"},
 )
+rates_for_larger_batch.add_mistake(
+    "first_rate_of_each_group",
+    "This takes k times the first rate of each group. The rates vary, so add all k.",
+    {"rates.reshape(-1, k).sum(axis=1)": "k * rates[::k]"},
+)
+rates_for_larger_batch.add_mistake(
+    "groups_interleaved",
+    "This adds rates that lie far apart. Each new step replaces k neighbouring ones.",
+    {"rates.reshape(-1, k).sum(axis=1)": "rates.reshape(k, -1).sum(axis=0)"},
+)
+rates_for_larger_batch.add_mistake(
+    "warm_up_never_ends",
+    "The warm-up's factor goes on growing past 1.",
+    {
+        "np.minimum(1, np.arange(1, len(joined) + 1) / warm)": (
+            "np.arange(1, len(joined) + 1) / warm"
+        )
+    },
+)
+rates_for_larger_batch.add_mistake(
+    "warm_up_turned_round",
+    "This uses the factor where it is above 1. Use it where it is below.",
+    {"np.minimum": "np.maximum"},
+)
+rates_for_larger_batch.add_mistake(
+    "no_warm_up",
+    "The warm-up is missing.",
+    {"* np.minimum(1, np.arange(1, len(joined) + 1) / warm)": ""},
+)
+rates_for_larger_batch.add_mistake(
+    "takes_every_kth_rate",
+    "This keeps every k-th rate. A new step must go as far as all k old ones.",
+    {"rates.reshape(-1, k).sum(axis=1)": "rates[::k]"},
+)
 
 
 @task(
     title="Halfway round the ring",
     points=2,
-    statement=r"""
+    statement="""
         There are $R$ ranks and $R$ chunks, each of one number: `x[r, j]` is rank $r$'s
-        chunk $j$. In round $t$, every rank $r$ sends its chunk $r - t$ to rank $r + 1$,
-        both counted round the circle, and the receiver adds it to its own. Return what
-        the ranks hold after the first `rounds` rounds, which is at most $R - 1$.
+        chunk $j$. Ranks, chunks and rounds all count from 0. In round $t$, all at the
+        same moment, every rank $r$ sends what it now holds as chunk $r - t$ to rank
+        $r + 1$, both numbers taken modulo $R$. The receiver adds it to its own chunk of
+        that same number, and the sender keeps its copy. Return what the ranks hold
+        after the first `rounds` rounds, which is at most $R - 1$.
     """,
     inputs=lambda rng, size: (
         draw.numbers(rng, size + 2, size + 2),
@@ -204,6 +423,12 @@ def ring_after_rounds(x: Array, rounds: int) -> Array:
     return held
 
 
+ring_after_rounds.add_edge(rounds=0)
+ring_after_rounds.add_edge(rounds=1)
+ring_after_rounds.add_edge(rounds=4)
+ring_after_rounds.add_edge(x=[[1, 2], [10, 20]], rounds=1)
+
+
 ring_after_rounds.add_mistake(
     "sends_the_original",
     "Each rank sends its original chunk here, so the earlier terms are lost. It should "
@@ -222,6 +447,46 @@ ring_after_rounds.add_mistake(
     "next lower number, and that is the one to pass on.",
     {"% R, (r - t)": "% R, (r + t)", "r, (r - t)": "r, (r + t)"},
 )
+ring_after_rounds.add_mistake(
+    "sends_to_the_left",
+    "Each rank sends to rank r − 1 here. It should send to r + 1.",
+    {"(r + 1) % R": "(r - 1) % R"},
+)
+ring_after_rounds.add_mistake(
+    "one_round_short",
+    "This runs one round too few.",
+    {"range(rounds)": "range(rounds - 1)"},
+)
+ring_after_rounds.add_mistake(
+    "rounds_count_from_one",
+    "The rounds count from 1 here. In round 0, rank r sends chunk r.",
+    {"range(rounds)": "range(1, rounds + 1)"},
+)
+ring_after_rounds.add_mistake(
+    "always_every_round",
+    "This runs all R − 1 rounds, whatever rounds is.",
+    {"range(rounds)": "range(R - 1)"},
+)
+ring_after_rounds.add_mistake(
+    "added_to_another_chunk",
+    "The receiver adds what comes to another chunk. It belongs with the chunk of the "
+    "same number.",
+    {"held[(r + 1) % R, (r - t) % R]": "held[(r + 1) % R, (r + 1 - t) % R]"},
+)
+ring_after_rounds.add_mistake(
+    "same_chunk_every_round",
+    "Rank r sends chunk r in every round. In round t it should send chunk r − t.",
+    {
+        "held[(r + 1) % R, (r - t) % R] += held[r, (r - t) % R]": (
+            "held[(r + 1) % R, r] += held[r, r]"
+        )
+    },
+)
+ring_after_rounds.add_mistake(
+    "one_round_too_many",
+    "This runs one round too many.",
+    {"range(rounds)": "range(rounds + 1)"},
+)
 
 
 @task(
@@ -229,15 +494,17 @@ ring_after_rounds.add_mistake(
     kind="derive",
     points=3,
     statement=r"""
-        There are $n$ machines with $k$ ranks on each. A message of $m$ numbers takes
-        $\tau + c\, m$, with $(\tau, c)$ equal to `near` inside a machine and to `far`
-        between machines. An all-reduce of $M$ numbers goes in three stages. First, each
-        machine runs the adding half of a ring, which leaves one chunk of its sum on
-        each rank. Next, the $n$ ranks that hold the same chunk run a whole ring on
-        it. These $k$ rings run at once, and every rank has a `far` link of its own.
-        Last, each machine runs the copying half. Return the total time, and then the
-        time of one plain ring through all the ranks, whose every round lasts as long as
-        a `far` message.
+        A ring all-reduce of $m$ numbers on $R$ ranks has an adding half and a copying
+        half. Each is $R - 1$ rounds, and a round takes as long as one message of
+        $m / R$ numbers. There are $n$ machines with $k$ ranks on each. A message of $m$
+        numbers takes $\tau + c\, m$, with $(\tau, c)$ equal to `near` inside a machine
+        and to `far` between machines. An all-reduce of $M$ numbers goes in three
+        stages. First, each machine runs the adding half of a ring, which leaves one
+        chunk of its sum on each rank. Next, the $n$ ranks that hold the same chunk run
+        a whole ring on it. These $k$ rings run at once, and every rank has a `far` link
+        of its own. Last, each machine runs the copying half. Return the total time, and
+        then the time of one plain ring through all the ranks, whose every round lasts
+        as long as a `far` message.
     """,
     inputs=lambda rng, size: (
         size + 1,
@@ -267,6 +534,12 @@ def two_level_all_reduce_times(
     return inside + 2 * (n - 1) * far_message, 2 * (n * k - 1) * far_message
 
 
+two_level_all_reduce_times.add_edge(k=1)
+two_level_all_reduce_times.add_edge(n=1)
+two_level_all_reduce_times.add_edge(n=4, k=4)
+two_level_all_reduce_times.add_edge(n=3, k=4, M=100)
+
+
 two_level_all_reduce_times.add_mistake(
     "whole_vector_between_machines",
     "The plain ring is right, but the middle stage sends the whole vector between "
@@ -285,6 +558,43 @@ two_level_all_reduce_times.add_mistake(
     "numbers already in it.",
     {"(k - 1)": "k", "(n - 1)": "n", "(n * k - 1)": "n * k"},
 )
+two_level_all_reduce_times.add_mistake(
+    "far_message_not_cut_by_k",
+    "The far messages hold M/n numbers here. Both rings send pieces of M/(nk).",
+    {"M / (k * n)": "M / n"},
+)
+two_level_all_reduce_times.add_mistake(
+    "half_a_ring_between_machines",
+    "The ring between machines has only n − 1 rounds here. A whole ring has twice "
+    "that.",
+    {"2 * (n - 1) * far_message,": "(n - 1) * far_message,"},
+)
+two_level_all_reduce_times.add_mistake(
+    "whole_rings_inside",
+    "The first and last stages are counted as whole rings. Each is half of one.",
+    {"2 * (k - 1)": "4 * (k - 1)"},
+)
+two_level_all_reduce_times.add_mistake(
+    "whole_vector_inside",
+    "The messages inside a machine hold all M numbers here. They hold one chunk in k.",
+    {"near[1] * M / k": "near[1] * M"},
+)
+two_level_all_reduce_times.add_mistake(
+    "chunk_not_cut_again",
+    "The ring between machines sends a whole chunk. It cuts that into n pieces.",
+    {"2 * (n - 1) * far_message,": "2 * (n - 1) * (far[0] + far[1] * M / k),"},
+)
+two_level_all_reduce_times.add_mistake(
+    "rings_take_turns",
+    "The k rings between machines run one after another here. They run at once.",
+    {"2 * (n - 1) * far_message,": "2 * k * (n - 1) * far_message,"},
+)
+two_level_all_reduce_times.add_mistake(
+    "plain_ring_sends_everything",
+    "The plain ring's messages hold all M numbers here. They hold one chunk for each "
+    "rank.",
+    {"2 * (n * k - 1) * far_message": "2 * (n * k - 1) * (far[0] + far[1] * M)"},
+)
 
 
 @task(
@@ -293,11 +603,12 @@ two_level_all_reduce_times.add_mistake(
     points=3,
     statement=r"""
         Suppose that reaching some loss takes $S\,(1 + B_0 / B)$ steps at the batch size
-        $B$, with the rate tuned. So doubling a batch far below $B_0$ nearly halves
-        the steps, but no batch needs fewer than $S$. A step on $R$ ranks takes
-        $u + qB/R$, plus a ring all-reduce of $M$ numbers at the latency $\tau$ and the
-        cost $c$ for each number. Treat $B$ as a real number. Return the $B$ that makes
-        the whole run shortest, and the time of that run.
+        $B$, with the rate tuned. So doubling a batch far below $B_0$ nearly halves the
+        steps, but no batch needs fewer than $S$. A step on $R$ ranks takes $u + qB/R$,
+        plus a ring all-reduce of $M$ numbers at the latency $\tau$ and the cost $c$ for
+        each number. That is $2(R - 1)$ messages in turn, each of $M / R$ numbers, and a
+        message of $m$ numbers takes $\tau + cm$. Treat $B$ as a real number. Return the
+        $B$ that makes the whole run shortest, and the time of that run.
     """,
     inputs=lambda rng, size: (
         100 * int(rng.integers(2, 9)),
@@ -331,6 +642,12 @@ def quickest_batch(
     return B, S * (1 + B0 / B) * (F + q * B / R)
 
 
+quickest_batch.add_edge(R=1)
+quickest_batch.add_edge(u=0)
+quickest_batch.add_edge(tau=0)
+quickest_batch.add_edge(c=0)
+
+
 quickest_batch.add_mistake(
     "messages_are_free",
     "This leaves out the all-reduce. It is paid at every step, and so it favours "
@@ -346,4 +663,26 @@ quickest_batch.add_mistake(
     "sends_whole_vectors",
     "This prices each message as a whole vector. In a ring it is one chunk of M / R.",
     {"M / R": "M"},
+)
+quickest_batch.add_mistake(
+    "half_a_ring",
+    "The all-reduce has R − 1 rounds here. A whole ring has twice that.",
+    {"2 * (R - 1)": "(R - 1)"},
+)
+quickest_batch.add_mistake(
+    "fixed_time_left_out",
+    "The fixed time u is left out of a step.",
+    {"u + 2": "2"},
+)
+quickest_batch.add_mistake(
+    "time_of_one_step",
+    "The batch is right, but this is the time of one step. Multiply by the number of "
+    "steps.",
+    {"S * (1 + B0 / B) *": ""},
+)
+quickest_batch.add_mistake(
+    "one_message",
+    "The all-reduce is one message here. A ring has 2(R − 1) rounds, of M/R numbers "
+    "each.",
+    {"2 * (R - 1) * (tau + c * M / R)": "tau + c * M"},
 )

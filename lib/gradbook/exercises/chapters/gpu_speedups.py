@@ -16,12 +16,116 @@ def durations(rng: Generator, count: int, high: float = 9) -> Array:
     return rng.uniform(0.5, high, count).round(2)
 
 
+def kernels_to_queue(rng: Generator, size: int) -> tuple[Any, ...]:
+    work = durations(rng, size + 2, 40), durations(rng, size + 2)
+    speeds = draw.number(rng, 8, 10), draw.number(rng, 1.5, 2.5)
+    return *work, *speeds, draw.number(rng, 2, 4)
+
+
+@task(
+    title="A model of the GPU, from nothing",
+    points={"durations": 1, "finishes": 1, "step": 1},
+    statement=r"""
+        A training step is $m$ kernels. Kernel $i$ does `flops[i]` flops, at $R$ a
+        second, and moves `moved[i]` bytes, at $\beta$ a second. It does both at once,
+        so the slower sets its duration. From time 0 the host launches the kernels in
+        order, taking $\tau$ for each, and never waits. The device runs them one at a
+        time, each as soon as its launch is complete and the one before has finished.
+        Return each kernel's duration, and the time at which each finishes. Also return
+        the time that a step takes on average in a very long run, in which the host goes
+        straight on from each step to the next.
+    """,
+    inputs=kernels_to_queue,
+    hints=[
+        r"Counting from 0, the launch of kernel $i$ is complete at $(i + 1)\, \tau$.",
+        "A kernel starts at the later of two times, so use a loop with a `max`.",
+        "In a long run the host and the device work at once. Which has more to do?",
+    ],
+    explanation=r"""
+        There are three maxima. The roofline gives $c_i$, the queue gives
+        $f_{i+1} = \max\{f_i, (i + 1)\, \tau\} + c_i$, and a long run goes at the pace
+        of the busier machine, $\max\{m \tau, \sum_i c_i\}$. The first step takes longer
+        than that, because the device starts with an empty queue.
+    """,
+)
+def gpu_timeline(
+    flops: Array, moved: Array, R: float, beta: float, tau: float
+) -> dict[str, Any]:
+    """flops and moved have shape (m,).
+
+    Return a dict: "durations" and "finishes", of shape (m,), and the number "step".
+    """
+    c = np.maximum(flops / R, moved / beta)
+    f = [0.0]
+    for i in range(len(c)):
+        f.append(max(f[i], (i + 1) * tau) + c[i])
+    return {"durations": c, "finishes": f[1:], "step": max(len(c) * tau, c.sum())}
+
+
+gpu_timeline.add_edge(tau=0)
+gpu_timeline.add_edge(tau=9)
+gpu_timeline.add_edge(flops=[12], moved=[2])
+gpu_timeline.add_edge(flops=[16, 48, 4, 8], moved=[4, 2, 1, 3], R=8, beta=2, tau=3)
+gpu_timeline.add_mistake(
+    "adds_both_times",
+    "This adds the time for the flops to that for the bytes. The card does both at "
+    "once.",
+    {"np.maximum(flops / R, moved / beta)": "flops / R + moved / beta"},
+)
+gpu_timeline.add_mistake(
+    "takes_the_shorter_time",
+    "The quicker of the two sets the duration here. It is the slower that does.",
+    {"np.maximum": "np.minimum"},
+)
+gpu_timeline.add_mistake(
+    "starts_before_it_is_sent",
+    "A kernel may start when its launch begins here. It must wait until that is "
+    "complete.",
+    {"(i + 1) * tau": "i * tau"},
+)
+gpu_timeline.add_mistake(
+    "launch_after_each_kernel",
+    "The host waits for each kernel before it launches the next. It should run ahead.",
+    {"max(f[i], (i + 1) * tau)": "f[i] + tau"},
+)
+gpu_timeline.add_mistake(
+    "device_never_idle",
+    "After the first launch, the device never waits. It cannot start a kernel that has "
+    "not been sent.",
+    {"(i + 1) * tau": "tau"},
+)
+gpu_timeline.add_mistake(
+    "kernels_overlap",
+    "A kernel starts when it is launched, even if the one before is still running.",
+    {"max(f[i], (i + 1) * tau)": "(i + 1) * tau"},
+)
+gpu_timeline.add_mistake(
+    "step_from_an_empty_queue",
+    "This is the time of the first step. In a long run, the next step's launches "
+    "overlap it.",
+    {"max(len(c) * tau, c.sum())": "f[-1]"},
+)
+gpu_timeline.add_mistake(
+    "host_and_device_take_turns",
+    "The step adds the host's time to the device's. They work at once.",
+    {"max(len(c) * tau, c.sum())": "len(c) * tau + c.sum()"},
+)
+gpu_timeline.add_mistake(
+    "queue_saves_nothing",
+    "The step adds up the longer of each kernel and its launch. The queue lets a long "
+    "kernel hide several launches.",
+    {"max(len(c) * tau, c.sum())": "np.maximum(tau, c).sum()"},
+)
+
+
 @task(
     title="Under the roof",
     statement=r"""
         Some kernels run one after another. Kernel $i$ does `flops[i]` flops and moves
         `moved[i]` bytes. The card can do $R$ flops a second, and its memory has the
-        bandwidth $\beta$. Return the roofline model's time for all of them together.
+        bandwidth $\beta$. In the *roofline model*, a kernel computes and moves its
+        bytes at once, so the slower of the two sets its time. Return the time for all
+        of them together.
     """,
     inputs=lambda rng, size: (
         durations(rng, size + 1, 40),
@@ -43,6 +147,11 @@ def durations(rng: Generator, count: int, high: float = 9) -> Array:
 def roofline_time(flops: Array, moved: Array, R: float, beta: float) -> float:
     """flops and moved have shape (m,). Return one number."""
     return np.maximum(flops / R, moved / beta).sum()
+
+
+roofline_time.add_edge(flops=[8], moved=[2], R=8, beta=2)
+roofline_time.add_edge(flops=[1, 16, 40], moved=[3, 4, 1], R=8, beta=2)
+roofline_time.add_edge(flops=[4e12, 1e9], moved=[1e9, 8e10], R=2e13, beta=1e12)
 
 
 roofline_time.add_mistake(
@@ -67,6 +176,31 @@ roofline_time.add_mistake(
     "the longer of two times.",
     {"np.maximum": "np.minimum"},
 )
+roofline_time.add_mistake(
+    "longest_kernel_only",
+    "This is the longest kernel's time. They run one after another, so add them.",
+    {".sum()": ".max()"},
+)
+roofline_time.add_mistake(
+    "flops_only",
+    "This counts only the arithmetic. A kernel may wait longer for its bytes.",
+    {"np.maximum(flops / R, moved / beta)": "(flops / R)"},
+)
+roofline_time.add_mistake(
+    "speeds_swapped",
+    "R and β are swapped. Flops go at R, and bytes at β.",
+    {"flops / R, moved / beta": "flops / beta, moved / R"},
+)
+roofline_time.add_mistake(
+    "multiplies_by_the_speeds",
+    "This multiplies by the speeds. A time is an amount over a speed.",
+    {"flops / R, moved / beta": "flops * R, moved * beta"},
+)
+roofline_time.add_mistake(
+    "speeds_for_times",
+    "This adds up the kernels' speeds. Their times are wanted.",
+    {"np.maximum(flops / R, moved / beta)": "np.minimum(R, beta * flops / moved)"},
+)
 
 
 @task(
@@ -76,8 +210,12 @@ roofline_time.add_mistake(
     statement=r"""
         A network has the layer widths `sizes`, from the input to the output. Consider
         only the matrix products in one step of backpropagation, on a batch of $B$
-        samples in float32. Return their total flops and their total bytes. Each product
-        reads both of its factors once, and writes its result once.
+        samples in float32, which takes 4 bytes a number. Each layer has one product on
+        the way forward, and one for the gradient of its weights. Each but the first
+        also has one that sends the errors back to the layer before. A product of an
+        $M \times K$ matrix and a $K \times N$ one takes $2MKN$ flops. Return their
+        total flops and their total bytes. Each product reads both of its factors once,
+        and writes its result once.
     """,
     inputs=lambda rng, size: (rng.integers(2, 10, size + 1), int(rng.integers(2, 9))),
     hints=[
@@ -102,6 +240,12 @@ def product_flops_and_bytes(sizes: Array, B: int) -> tuple[int, int]:
     return products @ (2 * B * d * s), products @ (4 * (B * d + B * s + d * s))
 
 
+product_flops_and_bytes.add_edge(B=1)
+product_flops_and_bytes.add_edge(sizes=[4, 4, 4, 4])
+product_flops_and_bytes.add_edge(sizes=[5, 1])
+product_flops_and_bytes.add_edge(sizes=[78, 25, 10], B=32)
+
+
 product_flops_and_bytes.add_mistake(
     "sends_an_error_to_the_input",
     "This gives the first layer three products. No error is sent back to the input.",
@@ -117,6 +261,39 @@ product_flops_and_bytes.add_mistake(
     "counts_entries",
     "The flops are right, but the second figure counts entries. A float32 has 4 bytes.",
     {"4 * (B * d + B * s + d * s)": "B * d + B * s + d * s"},
+)
+product_flops_and_bytes.add_mistake(
+    "forward_only",
+    "This counts one product for each layer. The way back has products too.",
+    {"np.where(np.arange(len(d)) == 0, 2, 3)": "np.ones(len(d))"},
+)
+product_flops_and_bytes.add_mistake(
+    "two_products_a_layer",
+    "This counts two products for every layer. All but the first have three.",
+    {"np.where(np.arange(len(d)) == 0, 2, 3)": "np.full(len(d), 2)"},
+)
+product_flops_and_bytes.add_mistake(
+    "backward_only",
+    "This counts only the way back. A step has the forward pass too.",
+    {
+        "np.where(np.arange(len(d)) == 0, 2, 3)": (
+            "np.where(np.arange(len(d)) == 0, 1, 2)"
+        )
+    },
+)
+product_flops_and_bytes.add_mistake(
+    "spares_the_last_layer",
+    "This spares the last layer a product. It is the first that sends no error back.",
+    {
+        "np.where(np.arange(len(d)) == 0, 2, 3)": (
+            "np.where(np.arange(len(d)) == len(d) - 1, 2, 3)"
+        )
+    },
+)
+product_flops_and_bytes.add_mistake(
+    "one_matrix_not_counted",
+    "The bytes leave out one of the three matrices of each product.",
+    {"+ B * s": ""},
 )
 
 
@@ -157,6 +334,16 @@ def low_precision_product(A: Array, B: Array, p: int) -> Array:
     return short[0] @ short[1]
 
 
+low_precision_product.add_edge(
+    A=[[1.125, 1.375, -1.625, -1.875]], B=[[1], [2], [4], [8]], p=2
+)
+low_precision_product.add_edge(
+    A=[[1, -4, 0.5]], B=[[1.25, 3], [2, 7], [-1.75, 0.3]], p=1
+)
+low_precision_product.add_edge(A=[[1000, 0.003], [-37, 0.11]], B=[[0.003], [1000]], p=3)
+low_precision_product.add_edge(p=10)
+
+
 low_precision_product.add_starter(
     {"np.round": "np.trunc", "2 ** (p + 1)": "2**p", "p - 1": "p"}
 )
@@ -183,6 +370,33 @@ low_precision_product.add_mistake(
         )
     },
 )
+low_precision_product.add_mistake(
+    "ties_go_up",
+    "A tie is rounded up here. It should go to the even neighbour, as np.round does.",
+    {"np.round(fraction * 2 ** (p + 1))": "np.floor(fraction * 2 ** (p + 1) + 0.5)"},
+)
+low_precision_product.add_mistake(
+    "rounds_down",
+    "This rounds every entry down, and not to the nearest.",
+    {"np.round(fraction * 2 ** (p + 1))": "np.floor(fraction * 2 ** (p + 1))"},
+)
+low_precision_product.add_mistake(
+    "rounds_one_factor",
+    "Only A is rounded. Both factors are.",
+    {"short[0] @ short[1]": "short[0] @ B"},
+)
+low_precision_product.add_mistake(
+    "decimal_digits",
+    "This keeps p decimal places. A float keeps binary digits, counted from its "
+    "leading one.",
+    {"short[0] @ short[1]": "np.round(A, p) @ np.round(B, p)"},
+)
+low_precision_product.add_mistake(
+    "fixed_point",
+    "This rounds to multiples of 2⁻ᵖ. A float's digits are counted from its own "
+    "leading one.",
+    {"short[0] @ short[1]": "np.round(A * 2**p) @ np.round(B * 2**p) / 4**p"},
+)
 
 
 @task(
@@ -190,10 +404,11 @@ low_precision_product.add_mistake(
     points=2,
     statement=r"""
         At time 0, the host starts to launch some kernels on an idle device. Each launch
-        takes it $\tau$, and kernel $i$ takes the device `c[i]`. If `waits[i]` is true,
-        then after launching kernel $i$ the host does nothing until that kernel has
-        finished. Return the time at which the host gets to the end of its program, and
-        the time at which the device finishes.
+        takes it $\tau$, and kernel $i$ takes the device `c[i]`. The device runs them in
+        order, each as soon as its launch is complete and the one before has finished.
+        If `waits[i]` is true, then after launching kernel $i$ the host does nothing
+        until that kernel has finished. Return the time at which the host gets to the
+        end of its program, and the time at which the device finishes.
     """,
     inputs=lambda rng, size: (
         durations(rng, size + 2),
@@ -222,6 +437,13 @@ def host_and_device_clocks(c: Array, waits: Array, tau: float) -> tuple[float, f
     return host, device
 
 
+host_and_device_clocks.add_edge(waits=False)
+host_and_device_clocks.add_edge(waits=True)
+host_and_device_clocks.add_edge(c=[3, 3, 3], waits=[0, 1, 0], tau=3)
+host_and_device_clocks.add_edge(c=[5], waits=[1])
+host_and_device_clocks.add_edge(c=[20, 1, 1], waits=[0, 0, 0])
+
+
 host_and_device_clocks.add_mistake(
     "ignores_the_waits",
     "Here the host never waits. After a wait, its next launch starts only when the "
@@ -243,6 +465,17 @@ host_and_device_clocks.add_mistake(
     "running. A stream runs them one at a time.",
     {"max(device, host)": "host"},
 )
+host_and_device_clocks.add_mistake(
+    "device_never_idle",
+    "The device never waits here. It cannot start a kernel before the host has "
+    "launched it.",
+    {"max(device, host) + work": "device + work"},
+)
+host_and_device_clocks.add_mistake(
+    "always_waits",
+    "The host waits after every kernel here, whatever waits says.",
+    {"if wait:": "if True:"},
+)
 
 
 def two_machines(rng: Generator, size: int) -> tuple[Any, ...]:
@@ -258,11 +491,12 @@ def two_machines(rng: Generator, size: int) -> tuple[Any, ...]:
     points=3,
     statement=r"""
         A step on the CPU takes $\tau_0 + \gamma B$. On the GPU, the host needs the time
-        `launches` for all of a step's launches, and the device needs $c_0 + c_1 B$. The
-        GPU is slower at $B = 0$ on both counts, and $c_1 < \gamma$. The chapter assumed
-        that it is launch-bound at the tie, and now it may not be. Treating $B$ as a
-        real number, return the batch size at which a step in a long run takes the same
-        time on both machines. Also return the limit of the GPU's speed-up as $B$ grows.
+        `launches` for all of a step's launches, and the device needs $c_0 + c_1 B$.
+        They work at once, so in a long run the slower of them sets the time of a step.
+        The GPU is slower at $B = 0$ on both counts, and $c_1 < \gamma$. Either the host
+        or the device may be the slower at the tie. Treating $B$ as a real number,
+        return the batch size at which a step in a long run takes the same time on both
+        machines. Also return the limit of the GPU's speed-up as $B$ grows.
     """,
     inputs=two_machines,
     hints=[
@@ -284,6 +518,11 @@ def gpu_break_even(
 ) -> tuple[float, float]:
     """Return the batch size of the tie, and the speed-up for very large batches."""
     return max((launches - tau_0) / gamma, (c_0 - tau_0) / (gamma - c_1)), gamma / c_1
+
+
+gpu_break_even.add_edge(tau_0=2, gamma=2, launches=10, c_0=8, c_1=0.5)
+gpu_break_even.add_edge(tau_0=0)
+gpu_break_even.add_edge(gamma=0.5, c_1=0.45)
 
 
 @gpu_break_even.mistake(
@@ -311,6 +550,25 @@ gpu_break_even.add_mistake(
     "This is the earlier of the two crossings. There the GPU is still held back by its "
     "other limit.",
     {"max": "min"},
+)
+gpu_break_even.add_mistake(
+    "always_device_bound",
+    "This supposes that the device sets the GPU's pace. At the tie, the launches may.",
+    {
+        "max((launches - tau_0) / gamma, (c_0 - tau_0) / (gamma - c_1))": (
+            "(c_0 - tau_0) / (gamma - c_1)"
+        )
+    },
+)
+gpu_break_even.add_mistake(
+    "device_time_held_still",
+    "The device's time grows with B too, so the CPU gains on it at only γ − c₁.",
+    {"(gamma - c_1)": "gamma"},
+)
+gpu_break_even.add_mistake(
+    "cpu_overhead_left_out",
+    "The tie leaves out τ₀, which the CPU pays at every step.",
+    {"(launches - tau_0) / gamma, (c_0 - tau_0)": "launches / gamma, c_0"},
 )
 
 
@@ -354,6 +612,13 @@ def chunked_transfer_times(send: float, work: float, delay: float, most: int) ->
     return tau + c + (n - 1) * np.maximum(tau, c)
 
 
+chunked_transfer_times.add_edge(most=1)
+chunked_transfer_times.add_edge(delay=0)
+chunked_transfer_times.add_edge(send=4, work=8, delay=1)
+chunked_transfer_times.add_edge(send=20, work=3)
+chunked_transfer_times.add_edge(send=1, work=40, delay=0.1)
+
+
 chunked_transfer_times.add_mistake(
     "overlaps_the_ends",
     "This overlaps everything. The device has nothing to do until the first chunk "
@@ -370,4 +635,39 @@ chunked_transfer_times.add_mistake(
     "This lets the device work without a pause once it has started. If a chunk takes "
     "longer to arrive than to process, it waits for every one.",
     {"np.maximum(tau, c)": "c"},
+)
+chunked_transfer_times.add_mistake(
+    "delay_shared_out",
+    "The delay is divided among the chunks. Each one pays all of it.",
+    {"delay + send / n": "(delay + send) / n"},
+)
+chunked_transfer_times.add_mistake(
+    "no_delay",
+    "The delay is left out.",
+    {"delay + send / n": "send / n"},
+)
+chunked_transfer_times.add_mistake(
+    "one_chunk_too_many",
+    "The slower stage is counted n times on top of one whole chunk. Only n − 1 chunks "
+    "follow the first.",
+    {"(n - 1) *": "n *"},
+)
+chunked_transfer_times.add_mistake(
+    "the_device_keeps_up",
+    "This supposes that the link is always the slower. The device may be.",
+    {"np.maximum(tau, c)": "tau"},
+)
+chunked_transfer_times.add_mistake(
+    "pace_of_the_quicker",
+    "The quicker stage sets the pace here. It is the slower that does.",
+    {"np.maximum": "np.minimum"},
+)
+chunked_transfer_times.add_mistake(
+    "delay_paid_once",
+    "The delay is paid only once. Every chunk pays it.",
+    {
+        "tau + c + (n - 1) * np.maximum(tau, c)": (
+            "delay + (send + work) / n + (n - 1) * np.maximum(send, work) / n"
+        )
+    },
 )

@@ -62,6 +62,136 @@ def noisy_bowl(rng: Generator, size: int) -> tuple[Any, ...]:
     return H, G, draw.number(rng, 0.2 * limit, 0.8 * limit), int(rng.integers(1, 9))
 
 
+def epochs_to_run(rng: Generator, size: int) -> tuple[Any, ...]:
+    N, d = 2 * size + 3, 1 + size % 3
+    gradient = Function("lambda theta, X, y: X.T @ np.tanh(X @ theta - y) / len(X)")
+    theta, X, y = draw.numbers(rng, d), draw.numbers(rng, N, d), draw.numbers(rng, N)
+    orders = np.array([rng.permutation(N) for _ in range(2 + size // 4)])
+    rate = Function("lambda t: a / (1 + t / 4)", a=draw.number(rng, 0.1, 0.5))
+    return gradient, theta, X, y, orders, int(rng.integers(2, size + 3)), rate
+
+
+@task(
+    title="Minibatch SGD, from nothing",
+    points=3,
+    statement=r"""
+        Train by stochastic gradient descent, for one epoch for each row of `orders`. An
+        epoch takes the samples in the order that its row gives, $B$ at a time, and ends
+        with a shorter batch if any are left. Each batch makes one step,
+        $\theta \leftarrow \theta - \alpha_t g$. Here $g$ is
+        `gradient(theta, X_batch, y_batch)`, which is already a mean over the batch, and
+        $\alpha_t$ is `rate(t)`. The steps are numbered $t = 0, 1, 2, \dots$ through the
+        whole run. Return the final $\theta$.
+    """,
+    inputs=epochs_to_run,
+    hints=[
+        "Use one loop over the epochs, and one inside it over the batches.",
+        "`order[start : start + B]` holds a batch's row numbers, even for the last one.",
+        "Keep a counter of the steps outside both loops.",
+    ],
+    explanation="""
+        Shuffle, cut and step. Each epoch uses every sample once, and picking the same
+        rows from `X` and from `y` keeps each with its own target. The counter runs on
+        from epoch to epoch, so that the rate keeps falling and the noise dies away.
+    """,
+)
+def minibatch_sgd(
+    gradient: Callable[[Array, Array, Array], Array],
+    theta: Array,
+    X: Array,
+    y: Array,
+    orders: Array,
+    B: int,
+    rate: Callable[[int], float],
+) -> Array:
+    """theta has shape (d,), X (N, d) and y (N,). Leave them all as they are.
+
+    Each row of orders is a shuffle of 0, ..., N - 1. Return shape (d,).
+    """
+    t = 0
+    for order in orders:
+        for start in range(0, len(X), B):
+            rows = order[start : start + B]
+            theta = theta - rate(t) * gradient(theta, X[rows], y[rows])
+            t += 1
+    return theta
+
+
+minibatch_sgd.add_edge(B=1)
+minibatch_sgd.add_edge(B=3)
+minibatch_sgd.add_edge(B=9)
+minibatch_sgd.add_edge(B=12)
+minibatch_sgd.add_edge(1, orders=[[3, 0, 4, 1, 2]])
+minibatch_sgd.add_edge(1, orders=[[0, 1, 2, 3, 4], [0, 1, 2, 3, 4]])
+minibatch_sgd.add_mistake(
+    "drops_the_short_batch",
+    "The samples that do not fill a batch are dropped. They make a shorter one.",
+    {"range(0, len(X), B)": "range(0, len(X) - B + 1, B)"},
+)
+minibatch_sgd.add_mistake(
+    "order_ignored",
+    "This takes the samples as they stand, and not in the given order.",
+    {"order[start : start + B]": "slice(start, start + B)"},
+)
+minibatch_sgd.add_mistake(
+    "targets_not_shuffled",
+    "The samples are shuffled, but their targets are not.",
+    {"y[rows]": "y[start : start + B]"},
+)
+minibatch_sgd.add_mistake(
+    "same_order_every_epoch",
+    "Every epoch uses the first row of orders. Each has its own.",
+    {"order[start": "orders[0][start"},
+)
+minibatch_sgd.add_mistake(
+    "shuffles_the_shuffled",
+    "Each order is applied to the data as the last epoch left it. It numbers the "
+    "original rows.",
+    {
+        "for order in orders:": (
+            "order = np.arange(len(X))\nfor shuffle in orders:\n    order = "
+            "order[shuffle]"
+        )
+    },
+)
+minibatch_sgd.add_mistake(
+    "one_epoch_only",
+    "This runs only the first epoch.",
+    {"in orders": "in orders[:1]"},
+)
+minibatch_sgd.add_mistake(
+    "counter_restarts",
+    "The step's number goes back to 0 with each epoch. It counts through the whole "
+    "run.",
+    {"rate(t)": "rate(start // B)"},
+)
+minibatch_sgd.add_mistake(
+    "counts_epochs",
+    "The rate changes once an epoch here. t counts the steps.",
+    {"rate(t)": "rate(t // -(-len(X) // B))"},
+)
+minibatch_sgd.add_mistake(
+    "counts_from_one",
+    "The first step uses rate(1). Steps count from 0.",
+    {"t = 0": "t = 1"},
+)
+minibatch_sgd.add_mistake(
+    "rate_never_changes",
+    "Every step uses rate(0).",
+    {"rate(t)": "rate(0)"},
+)
+minibatch_sgd.add_mistake(
+    "averages_twice",
+    "This divides the gradient by the batch's size. It is a mean already.",
+    {"y[rows])": "y[rows]) / len(rows)"},
+)
+minibatch_sgd.add_mistake(
+    "steps_uphill",
+    "This steps along the gradient. Step against it.",
+    {"theta - rate": "theta + rate"},
+)
+
+
 @task(
     title="Warm up, then cool down",
     statement=r"""
@@ -93,6 +223,12 @@ def warmup_cosine_rates(alpha: float, K: int, T: int) -> Array:
     return alpha * np.where(t < K, (t + 1) / K, (1 + np.cos(u)) / 2)
 
 
+warmup_cosine_rates.add_edge(K=1, T=2)
+warmup_cosine_rates.add_edge(K=4, T=5)
+warmup_cosine_rates.add_edge(K=1, T=8)
+warmup_cosine_rates.add_edge(K=10, T=25)
+
+
 warmup_cosine_rates.add_mistake(
     "climb_starts_at_zero",
     "The climb is one step late. Step 0 has a rate of 0 here, and wastes its gradient.",
@@ -113,6 +249,23 @@ warmup_cosine_rates.add_mistake(
 def last_rate_is_zero(alpha: float, K: int, T: int) -> Array:
     fall = (1 + np.cos(np.linspace(0, np.pi, T - K))) / 2
     return alpha * np.append(np.arange(1, K + 1) / K, fall)
+
+
+warmup_cosine_rates.add_mistake(
+    "cosine_too_slow",
+    "u grows by π/T a step here. It has only T − K steps in which to reach π.",
+    {"(T - K)": "T"},
+)
+warmup_cosine_rates.add_mistake(
+    "angle_without_pi",
+    "u runs from 0 toward 1 here. It should run toward π.",
+    {"np.pi * (t - K)": "(t - K)"},
+)
+warmup_cosine_rates.add_mistake(
+    "cosine_a_step_ahead",
+    "u is already past 0 at step K. That step should still have the full rate.",
+    {"(t - K) /": "(t - K + 1) /"},
+)
 
 
 @task(
@@ -144,6 +297,12 @@ def exact_line_search_rate(X: Array, y: Array, w: Array) -> float:
     return (g @ g) / np.mean((X @ g) ** 2)
 
 
+exact_line_search_rate.add_edge(y=0)
+exact_line_search_rate.add_edge(w=0)
+exact_line_search_rate.add_edge(X=[[1, -2, 0.5]], y=[3])
+exact_line_search_rate.add_edge(X=[[1, 2], [0.5, -1], [3, 0], [-1, 1]], w=[1, -1])
+
+
 exact_line_search_rate.add_mistake(
     "hessian_of_the_sum",
     "This is N times too small. The objective is a mean, so its Hessian has a 1/N.",
@@ -166,6 +325,23 @@ def uses_the_sharpest_curvature(X: Array, y: Array, w: Array) -> float:
 def best_constant_rate(X: Array, y: Array, w: Array) -> float:
     h = np.linalg.eigvalsh(X.T @ X / len(X))
     return 2 / (h[0] + h[-1])
+
+
+exact_line_search_rate.add_mistake(
+    "length_not_squared",
+    "The numerator is the length of g. The slope along g is its square.",
+    {"(g @ g) / np.mean((X @ g) ** 2)": "np.linalg.norm(g) / np.mean((X @ g) ** 2)"},
+)
+exact_line_search_rate.add_mistake(
+    "numerator_is_one",
+    "This is 1 over gᵀHg, which is right only if g has length 1.",
+    {"(g @ g) /": "1 /"},
+)
+exact_line_search_rate.add_mistake(
+    "gradient_without_targets",
+    "The gradient is computed without the targets y.",
+    {"X @ w - y": "X @ w"},
+)
 
 
 @task(
@@ -203,6 +379,13 @@ def shuffled_epoch(
     return w
 
 
+shuffled_epoch.add_edge(B=1)
+shuffled_epoch.add_edge(B=7)
+shuffled_epoch.add_edge(B=10)
+shuffled_epoch.add_edge(order=range(7), B=3)
+shuffled_epoch.add_edge(4, B=3)
+
+
 shuffled_epoch.add_starter(
     {"X, y = X[order], y[order]": "X = X[order]", "len(batch)": "B"}
 )
@@ -223,17 +406,46 @@ shuffled_epoch.add_mistake(
     "This drops the short last batch. An epoch uses every sample exactly once.",
     {"len(X)": "len(X) - B + 1"},
 )
+shuffled_epoch.add_mistake(
+    "order_ignored",
+    "This takes the samples as they stand, and not in the given order.",
+    {"X, y = X[order], y[order]": "pass"},
+)
+shuffled_epoch.add_mistake(
+    "batch_gradient_is_a_sum",
+    "The step follows the sum of the batch's gradients. It should follow their mean.",
+    {"/ len(batch)": ""},
+)
+shuffled_epoch.add_mistake(
+    "divides_by_all_samples",
+    "Each batch's gradient is divided by N. Divide by the size of that batch.",
+    {"/ len(batch)": "/ len(X)"},
+)
+shuffled_epoch.add_mistake(
+    "gradients_at_the_start",
+    "Every gradient is taken at the starting w. Each batch should see the step before "
+    "it.",
+    {
+        "X, y = X[order], y[order]": "X, y, first = X[order], y[order], w",
+        "batch @ w": "batch @ first",
+    },
+)
+shuffled_epoch.add_mistake(
+    "steps_uphill",
+    "This steps along the gradient. Step against it.",
+    {"w - alpha": "w + alpha"},
+)
 
 
 @task(
     title="Halve it until it works",
     points=2,
     statement=r"""
-        We seldom know $h_{\max}$, but we can test a rate. With $g$ the gradient at
-        `theta`, call a rate $\alpha$ *good* if its step lowers the objective by at
-        least $\frac{\alpha}{2} \lVert g \rVert^2$, which is half of what the slope
-        offers. Try `alpha` first, and halve it until it is good. Take that one step,
-        and return the new $\theta$ and the rate that you used.
+        We seldom know the sharpest curvature, but we can test a rate. With $g$ the
+        gradient at `theta`, call a rate $\alpha$ *good* if its step lowers the
+        objective by at least $\frac{\alpha}{2} \lVert g \rVert^2$, which is half of
+        what the slope offers. Try `alpha` first, and halve it until it is good. Take
+        that one step, and return the new $\theta$ and the rate that you used.
     """,
     inputs=slope_to_search,
     hints=[
@@ -260,6 +472,17 @@ def backtracking_step(
     return theta - alpha * g, alpha
 
 
+backtracking_step.add_edge(alpha=0.01)
+backtracking_step.add_edge(alpha=60)
+backtracking_step.add_edge(alpha=5000)
+backtracking_step.add_edge(
+    objective=Function("lambda theta: theta @ theta"),
+    gradient=Function("lambda theta: 2 * theta"),
+    theta=[1, -2],
+    alpha=2,
+)
+
+
 backtracking_step.add_mistake(
     "accepts_any_decrease",
     "This accepts any fall at all. A step can leap the valley and land only just lower "
@@ -276,16 +499,32 @@ backtracking_step.add_mistake(
     "This halves before it tests, so the rate that was given never gets its chance.",
     {"while": "alpha = alpha / 2\nwhile"},
 )
+backtracking_step.add_mistake(
+    "length_not_squared",
+    "The test uses the length of g. The promised fall holds its square.",
+    {"(g @ g)": "np.linalg.norm(g)"},
+)
+backtracking_step.add_mistake(
+    "steps_at_the_first_rate",
+    "The rate is right, but the step is taken at the first rate, before any halving.",
+    {
+        "L, g = objective(theta), gradient(theta)": (
+            "L, g, first = objective(theta), gradient(theta), alpha"
+        ),
+        "return theta - alpha * g, alpha": "return theta - first * g, alpha",
+    },
+)
 
 
 @task(
     title="Feeling for the sharpest direction",
     points=3,
     statement=r"""
-        The objective is exactly a bowl, but its bottom is not at 0, and all that you
-        have is a function that gives its gradient. Estimate $h_{\max}$ by *power
-        iteration*: replace $v$ by $Hv$, `steps` times, and return the curvature in the
-        direction of the final $v$. The starting `v` need not have length 1.
+        The objective is exactly a bowl, a quadratic with the Hessian $H$, but its
+        bottom is not at 0, and all that you have is a function that gives its gradient.
+        Estimate its sharpest curvature, $h_{\max}$, by *power iteration*: replace $v$
+        by $Hv$, `steps` times, and return the curvature in the direction of the final
+        $v$, which is $v^\top H v / v^\top v$. The starting `v` need not have length 1.
     """,
     inputs=bowl_to_probe,
     hints=[
@@ -308,6 +547,14 @@ def power_iteration_curvature(gradient: Gradient, v: Array, steps: int) -> float
         v = gradient(v) - at_origin
         v = v / np.linalg.norm(v)
     return float(v @ (gradient(v) - at_origin))
+
+
+power_iteration_curvature.add_edge(steps=1)
+power_iteration_curvature.add_edge(steps=20)
+power_iteration_curvature.add_edge(v=[30, 0, 0, -40])
+power_iteration_curvature.add_edge(
+    gradient=Function("lambda theta: np.array([1, 2, 5, 0.5]) * theta")
+)
 
 
 @power_iteration_curvature.mistake(
@@ -339,6 +586,26 @@ power_iteration_curvature.add_mistake(
     "exactly an eigenvector.",
     {"v @ (gradient(v) - at_origin)": "np.linalg.norm(gradient(v) - at_origin)"},
 )
+power_iteration_curvature.add_mistake(
+    "one_step_too_many",
+    "This multiplies by H once more than steps asks for.",
+    {"range(steps)": "range(steps + 1)"},
+)
+power_iteration_curvature.add_mistake(
+    "offset_in_the_measurement",
+    "The last product with H is just gradient(v), which still holds the gradient at 0.",
+    {"float(v @ (gradient(v) - at_origin))": "float(v @ gradient(v))"},
+)
+power_iteration_curvature.add_mistake(
+    "offset_in_the_loop",
+    "In the loop, gradient(v) stands for Hv. Take away the gradient at 0 there too.",
+    {"v = gradient(v) - at_origin": "v = gradient(v)"},
+)
+power_iteration_curvature.add_mistake(
+    "length_not_divided_out",
+    "v is scaled by its largest entry, so vᵀHv must still be divided by vᵀv.",
+    {"v / np.linalg.norm(v)": "v / abs(v).max()"},
+)
 
 
 @task(
@@ -349,7 +616,8 @@ power_iteration_curvature.add_mistake(
         Every sample's loss is a bowl with the same Hessian $H$, but with a bottom of
         its own. Row $n$ of `G` is sample $n$'s gradient at the starting point, which
         need not be the minimum of their mean $L$. SGD runs at a safe, constant rate
-        $\alpha$, on batches of $B$ drawn with replacement. Return the level at which
+        $\alpha$, on batches of $B$ drawn with replacement, and steps against their mean
+        gradient. Call the minimum's value $L^*$. Return the level at which
         $\mathbb{E}[L - L^*]$ settles, exactly.
     """,
     inputs=noisy_bowl,
@@ -376,6 +644,12 @@ def bowl_noise_floor(H: Array, G: Array, alpha: float, B: int) -> float:
     return np.sum(alpha * variances / (2 * B * (2 - alpha * h)))
 
 
+bowl_noise_floor.add_edge(B=1)
+bowl_noise_floor.add_edge(H=np.diag([1, 3, 0.5]), alpha=0.3)
+bowl_noise_floor.add_edge(G=[[1, -2, 0.5], [-1, 2, -0.5]])
+bowl_noise_floor.add_edge(B=64)
+
+
 bowl_noise_floor.add_mistake(
     "gradients_not_centred",
     "This counts the full gradient as noise. The noise is only each sample's "
@@ -399,4 +673,21 @@ bowl_noise_floor.add_mistake(
     "These variances divide by N − 1. The batches come from exactly these N samples, "
     "so nothing is being estimated, and a plain mean is right.",
     {"axis=0": "axis=0, ddof=1"},
+)
+bowl_noise_floor.add_mistake(
+    "small_rate_only",
+    "This is the floor for a small rate. The exact one keeps the term αh in its "
+    "divisor.",
+    {"(2 - alpha * h)": "2"},
+)
+bowl_noise_floor.add_mistake(
+    "stops_at_the_mean_square",
+    "This adds up half the mean square distances. Each costs its own curvature h as "
+    "well.",
+    {"(2 - alpha * h)": "(2 - alpha * h) * h"},
+)
+bowl_noise_floor.add_mistake(
+    "one_curvature_for_all",
+    "This uses the sharpest curvature in every direction. Each has its own.",
+    {"(2 - alpha * h)": "(2 - alpha * h.max())"},
 )

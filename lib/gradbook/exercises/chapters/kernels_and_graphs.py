@@ -18,13 +18,116 @@ def entry_of_a_matrix(rng: Generator, size: int) -> tuple[int, ...]:
     return rows, columns, *place, int(rng.choice([2, 4, 8]))
 
 
+def vector_to_add(rng: Generator, size: int) -> tuple[Any, ...]:
+    n = [2, 4, 4, 8, 8][size - 1]
+    return draw.numbers(rng, int(rng.integers(n + 1, n + 2 * size + 2))), n
+
+
+@task(
+    title="A reduction, from nothing",
+    points={"shared": 2, "total": 1},
+    statement=r"""
+        Act out a kernel that adds up `x`. It has just enough blocks of $n$ threads to
+        give each entry a thread, where $n$ is a power of two. Thread $t$ of block $b$
+        copies entry $bn + t$ into place $t$ of its block's shared memory, or 0 if there
+        is no such entry. Then each block folds its memory in half, for
+        $h = n/2, n/4, \dots, 1$: every thread $t < h$ adds the value in place $t + h$
+        to that in place $t$. Return all the shared memory as it is after the last
+        round, and the total of `x`, which you can read from one place in each block.
+    """,
+    inputs=vector_to_add,
+    hints=[
+        "Round the number of blocks up, and start from an array of zeros.",
+        "One round is one line for all the blocks: add columns $h$ to $2h - 1$ to the "
+        "first $h$.",
+    ],
+    explanation=r"""
+        A round halves the number of values that matter and keeps their sum, so after
+        $\log_2 n$ rounds it is in place 0. No two threads of a round touch the same
+        place, so they can all work at once, with a barrier between the rounds. The
+        spare threads bring 0, which changes no sum.
+    """,
+)
+def sum_by_blocks(x: Array, n: int) -> dict[str, Any]:
+    """x has shape (M,). Leave it as it is.
+
+    Return a dict: "shared", of shape (blocks, n), and the number "total".
+    """
+    blocks = (len(x) + n - 1) // n
+    shared = np.append(x, np.zeros(blocks * n - len(x))).reshape(blocks, n)
+    h = n // 2
+    while h > 0:
+        shared[:, :h] += shared[:, h : 2 * h]
+        h = h // 2
+    return {"shared": shared, "total": shared[:, 0].sum()}
+
+
+sum_by_blocks.add_edge(x=[3, 1, 4, 1, 5, 9, 2, 6], n=4)
+sum_by_blocks.add_edge(x=[3, 1, 4, 1, 5, 9, 2, 6], n=8)
+sum_by_blocks.add_edge(x=[3, -1, 4], n=8)
+sum_by_blocks.add_edge(x=[3, -1, 4], n=1)
+sum_by_blocks.add_edge(n=32)
+sum_by_blocks.add_mistake(
+    "too_few_blocks",
+    "The number of blocks is rounded down, so the last entries get no thread.",
+    {"blocks = (len(x) + n - 1) // n": "blocks = len(x) // n\nx = x[: blocks * n]"},
+)
+sum_by_blocks.add_mistake(
+    "always_one_more_block",
+    "When the entries fill their blocks exactly, this adds an empty one.",
+    {"(len(x) + n - 1) // n": "len(x) // n + 1"},
+)
+sum_by_blocks.add_mistake(
+    "entries_dealt_out",
+    "Neighbouring entries go to different blocks here. Thread t of block b takes entry "
+    "bn + t.",
+    {".reshape(blocks, n)": ".reshape(n, blocks).T"},
+)
+sum_by_blocks.add_mistake(
+    "stops_a_round_early",
+    "The folds stop at h = 2. One more round remains.",
+    {"h > 0": "h > 1"},
+)
+sum_by_blocks.add_mistake(
+    "folds_only_once",
+    "This makes only the first fold.",
+    {"while": "if"},
+)
+sum_by_blocks.add_mistake(
+    "pairs_neighbours",
+    "This adds neighbouring places. A fold pairs place t with place t + h.",
+    {
+        "shared[:, :h] += shared[:, h : 2 * h]": (
+            "shared[:, :h] = shared[:, : 2 * h : 2] + shared[:, 1 : 2 * h : 2]"
+        )
+    },
+)
+sum_by_blocks.add_mistake(
+    "clears_the_upper_half",
+    "This clears each value once it has been added. Nobody writes there, so it stays.",
+    {"h = h // 2": "shared[:, h:] = 0\nh = h // 2"},
+)
+sum_by_blocks.add_mistake(
+    "counts_the_leftovers",
+    "The total adds all the shared memory. A block's sum is in place 0, and the rest "
+    "is left over.",
+    {"shared[:, 0].sum()": "shared.sum()"},
+)
+sum_by_blocks.add_mistake(
+    "first_block_only",
+    "The total is only the first block's. Add those of all the blocks.",
+    {"shared[:, 0].sum()": "shared[0, 0]"},
+)
+
+
 @task(
     title="Whose entry is it?",
-    statement=r"""
+    statement="""
         An entrywise kernel is launched on a matrix that is stored row after row, with
-        one thread for each entry and $n$ threads to a block. Return the number of
-        blocks that it needs, and then the block $b$ and the thread $t$ within that
-        block that get the entry in row $r$ and column $c$. Everything counts from 0.
+        one thread for each entry and $n$ threads to a block. Thread $t$ of block $b$
+        gets entry number $bn + t$. Return the number of blocks that it needs, and then
+        the block $b$ and the thread $t$ within that block that get the entry in row $r$
+        and column $c$. Everything counts from 0.
     """,
     inputs=entry_of_a_matrix,
     hints=[
@@ -45,6 +148,12 @@ def owner_of_an_entry(
     return (rows * columns + n - 1) // n, i // n, i % n
 
 
+owner_of_an_entry.add_edge(rows=4, columns=4, r=3, c=3, n=8)
+owner_of_an_entry.add_edge(rows=3, columns=3, r=2, c=2, n=8)
+owner_of_an_entry.add_edge(rows=5, columns=2, r=0, c=0, n=32)
+owner_of_an_entry.add_edge(rows=70, columns=10, r=25, c=6, n=256)
+
+
 owner_of_an_entry.add_mistake(
     "too_few_blocks",
     "This rounds the number of blocks down, and the last few entries get no thread.",
@@ -60,6 +169,38 @@ owner_of_an_entry.add_mistake(
     "This skips `rows` entries for each row. A row has `columns` entries in it.",
     {"r * columns": "r * rows"},
 )
+owner_of_an_entry.add_mistake(
+    "column_after_column",
+    "This numbers the entries column after column. They are stored row after row.",
+    {"r * columns + c": "c * rows + r"},
+)
+owner_of_an_entry.add_mistake(
+    "block_not_whole",
+    "The block's number is a fraction here. Divide with //.",
+    {"i // n,": "i / n,"},
+)
+owner_of_an_entry.add_mistake(
+    "counts_from_one",
+    "This numbers the entries from 1. Everything counts from 0.",
+    {"r * columns + c": "r * columns + c + 1"},
+)
+owner_of_an_entry.add_mistake(
+    "blocks_not_whole",
+    "The number of blocks is a fraction here. Round it up.",
+    {"(rows * columns + n - 1) // n": "rows * columns / n"},
+)
+owner_of_an_entry.add_mistake(
+    "each_row_starts_a_block",
+    "This gives each row blocks of its own. A block runs on from one row into the "
+    "next.",
+    {"(rows * columns + n - 1) // n": "rows * ((columns + n - 1) // n)"},
+)
+owner_of_an_entry.add_mistake(
+    "thread_from_the_column",
+    "The thread is found from the column alone. Use the entry's place in the whole "
+    "matrix.",
+    {"i % n": "c % n"},
+)
 
 
 @task(
@@ -68,9 +209,11 @@ owner_of_an_entry.add_mistake(
     statement=r"""
         A block of $n$ threads finds the maximum of a row $z$, where $n$ is a power of
         two. Thread $t$ starts with the largest of entries $t$, $t + n$, $t + 2n$ and so
-        on, or with $z_0$ if it has none. Then they fold, as in the chapter. Return all
-        $n$ values in shared memory after the last round. The maximum is the first, and
-        the others are whatever was last written there.
+        on, or with $z_0$ if it has none. Each puts that in place $t$ of shared memory.
+        Then they fold: for $h = n/2, n/4, \dots, 1$, every thread $t < h$ replaces its
+        value by the larger of that and the value in place $t + h$. Return all $n$
+        values in shared memory after the last round. The maximum is the first, and the
+        others are whatever was last written there.
     """,
     inputs=lambda rng, size: (
         draw.numbers(rng, int(rng.integers(3, 3 * size + 2))),
@@ -96,6 +239,14 @@ def shared_after_block_max(z: Array, n: int) -> Array:
     return shared
 
 
+shared_after_block_max.add_edge(z=[-3, -1, -2], n=8)
+shared_after_block_max.add_edge(z=[2, 5, 5, 1], n=4)
+shared_after_block_max.add_edge(z=[1, 4, 2], n=1)
+shared_after_block_max.add_edge(z=[9, 1, 2, 3, 4, 5, 6, 7, 8], n=2)
+shared_after_block_max.add_edge(z=[7, 1, 2, 3, 4], n=16)
+shared_after_block_max.add_edge(z=[-2], n=4)
+
+
 shared_after_block_max.add_mistake(
     "spare_threads_bring_zero",
     "A thread with no entry brings 0 here. If the whole row is negative, that 0 wins.",
@@ -112,6 +263,46 @@ shared_after_block_max.add_mistake(
     "This pairs each value with its neighbour. That finds the maximum too, but a fold "
     "pairs place t with place t + half, so that no thread reads what another writes.",
     {"shared[:n], shared[n : 2 * n]": "shared[: 2 * n : 2], shared[1 : 2 * n : 2]"},
+)
+shared_after_block_max.add_mistake(
+    "spare_threads_bring_minus_infinity",
+    "Threads with no entry start with −∞ here. The statement gives them z[0].",
+    {"default=z[0]": "default=-np.inf"},
+)
+shared_after_block_max.add_mistake(
+    "folds_a_sum",
+    "The folds add. They should take the maximum.",
+    {"np.maximum(shared[:n], shared[n : 2 * n])": "shared[:n] + shared[n : 2 * n]"},
+)
+shared_after_block_max.add_mistake(
+    "stops_a_round_early",
+    "This stops when two values are left. One more round remains.",
+    {"while n := n // 2:": "while (n := n // 2) > 1:"},
+)
+shared_after_block_max.add_mistake(
+    "never_folds",
+    "These are the threads' starting values. The folds are missing.",
+    {"while n := n // 2:": "while False:"},
+)
+shared_after_block_max.add_mistake(
+    "maximum_everywhere",
+    "This fills the memory with the maximum. Only the lower half is written in each "
+    "round.",
+    {"return shared": "return np.full(len(shared), shared[0])"},
+)
+shared_after_block_max.add_mistake(
+    "every_thread_reads_the_first",
+    "Every thread counts z[0] here. Only those with no entry of their own do.",
+    {"max(z[t::n], default=z[0])": "max([z[0], *z[t::n]])"},
+)
+shared_after_block_max.add_mistake(
+    "takes_neighbouring_entries",
+    "Each thread takes a run of neighbouring entries here. It should take every n-th.",
+    {
+        "max(z[t::n], default=z[0])": (
+            "max(z[t * -(-len(z) // n) : (t + 1) * -(-len(z) // n)], default=z[0])"
+        )
+    },
 )
 
 
@@ -158,6 +349,16 @@ def product_by_tiles(A: Array, B: Array, side: int) -> Array:
     return C[:M, :N]
 
 
+product_by_tiles.add_edge(side=1)
+product_by_tiles.add_edge(side=9)
+product_by_tiles.add_edge(
+    A=np.arange(24).reshape(4, 6), B=np.arange(12).reshape(6, 2), side=2
+)
+product_by_tiles.add_edge(
+    A=np.arange(15).reshape(3, 5), B=np.arange(15).reshape(5, 3), side=2
+)
+
+
 WHOLE_TILES_ONLY = {
     "range(0, M, side)": "side * np.arange(M // side)",
     "range(0, N, side)": "side * np.arange(N // side)",
@@ -179,19 +380,35 @@ product_by_tiles.add_mistake(
     "shared memory, so some terms are added twice.",
     CLEARED_ONLY_ONCE,
 )
+product_by_tiles.add_mistake(
+    "last_tile_wins",
+    "Each tile's product overwrites the one before. They must add up.",
+    {"+= a @ b": "= a @ b"},
+)
+product_by_tiles.add_mistake(
+    "keeps_the_padding",
+    "The padding is still there. Cut the result down to (M, N).",
+    {"return C[:M, :N]": "return C"},
+)
+product_by_tiles.add_mistake(
+    "tiles_multiplied_entrywise",
+    "The tiles are multiplied entry by entry. They need a matrix product.",
+    {"a @ b": "a * b"},
+)
 
 
 @task(
     title="An epoch of graphs",
     kind="derive",
     points=2,
-    statement=r"""
-        A network with $D$ layers of weights trains on $N$ samples in batches of $B$, by
-        the chapter's fused step. One graph holds $G$ steps on full batches, and is
-        replayed as often as it fits. If any steps remain, with or without a short last
-        batch, a second graph holds them all. Each graph ends with one kernel that moves
-        the cursor. For one epoch, return the number of graphs that the host launches,
-        and the number of kernels that they run.
+    statement="""
+        A network with $D$ layers of weights trains on $N$ samples in batches of $B$,
+        and each step runs $5D$ kernels. A *graph* is a recording of kernels that the
+        host launches as one. One graph holds $G$ steps on full batches, and is replayed
+        as often as it fits. If any steps remain, with or without a short last batch, a
+        second graph holds them all. Each graph ends with one kernel that moves the
+        cursor. For one epoch, return the number of graphs that the host launches, and
+        the number of kernels that they run.
     """,
     inputs=lambda rng, size: (
         int(rng.integers(5, 12 * size)),
@@ -216,6 +433,15 @@ def graph_epoch_counts(N: int, B: int, D: int, G: int) -> tuple[int, int]:
     return graphs, 5 * D * steps + graphs
 
 
+graph_epoch_counts.add_edge(N=24, B=4, G=3)
+graph_epoch_counts.add_edge(N=25, B=4, G=3)
+graph_epoch_counts.add_edge(N=23, B=4, G=3)
+graph_epoch_counts.add_edge(N=28, B=4, G=3)
+graph_epoch_counts.add_edge(N=3, B=4, G=2)
+graph_epoch_counts.add_edge(N=10, B=1, G=1)
+graph_epoch_counts.add_edge(N=6000, B=32, D=4, G=50)
+
+
 graph_epoch_counts.add_mistake(
     "drops_the_short_batch",
     "This drops the short last batch. It is a step too, and may need the second graph "
@@ -237,6 +463,33 @@ def last_graph_is_full(N: int, B: int, D: int, G: int) -> tuple[int, int]:
     return graphs, graphs * (5 * D * G + 1)
 
 
+graph_epoch_counts.add_mistake(
+    "cursor_every_step",
+    "This moves the cursor once a step. It moves once a graph.",
+    {"5 * D * steps + graphs": "5 * D * steps + steps"},
+)
+graph_epoch_counts.add_mistake(
+    "cursor_once",
+    "This counts one cursor kernel in all. Each launch of a graph has one.",
+    {"5 * D * steps + graphs": "5 * D * steps + 1"},
+)
+graph_epoch_counts.add_mistake(
+    "no_graph_for_the_rest",
+    "The steps that are left over need a graph too.",
+    {"(N + G * B - 1) // (G * B)": "N // (G * B)"},
+)
+graph_epoch_counts.add_mistake(
+    "always_a_second_graph",
+    "This launches a second graph even when no steps are left for it.",
+    {"(N + G * B - 1) // (G * B)": "N // (G * B) + 1"},
+)
+graph_epoch_counts.add_mistake(
+    "one_kernel_a_layer",
+    "This counts one kernel for each layer. A fused step has five.",
+    {"5 * D": "D"},
+)
+
+
 def two_pieces(rng: Generator, size: int, limit: float = 2) -> tuple[Any, ...]:
     tops = draw.numbers(rng, 2, size, limit=limit)
     sums = rng.uniform(1, 5, (2, size)).round(2)
@@ -248,11 +501,11 @@ def two_pieces(rng: Generator, size: int, limit: float = 2) -> tuple[Any, ...]:
     kind="derive",
     points=3,
     statement=r"""
-        The chapter's softmax folds for the maximum and again for the sum. One fold
-        can do both. Let each thread describe its share of the logits by a pair: their
-        maximum `top`, and $S = \sum_k e^{z_k - \text{top}}$. Derive the rule that
-        combines the pairs of two shares into the pair of both together. It must not
-        overflow, however large the logits are.
+        A softmax kernel needs one reduction for the maximum and another for the sum.
+        One reduction can do both. Let each thread describe its share of the logits by a
+        pair: their maximum `top`, and $S = \sum_k e^{z_k - \text{top}}$. Derive the
+        rule that combines the pairs of two shares into the pair of both together. It
+        must not overflow, however large the logits are.
     """,
     inputs=two_pieces,
     extreme=partial(two_pieces, limit=3000),
@@ -276,6 +529,12 @@ def merge_softmax_shares(
     """All have shape (n,). Merge entry by entry, and return the new top and S."""
     top = np.maximum(top_a, top_b)
     return top, S_a * np.exp(top_a - top) + S_b * np.exp(top_b - top)
+
+
+merge_softmax_shares.add_edge(top_a=[1, -2, 0], top_b=[1, -2, 0])
+merge_softmax_shares.add_edge(top_a=[1, 0.5, -3], top_b=[2, 0.5, -4])
+merge_softmax_shares.add_edge(top_a=[6, -9, 20], top_b=[0, -1, 29])
+merge_softmax_shares.add_edge(S_a=1, S_b=1)
 
 
 merge_softmax_shares.add_mistake(
@@ -302,17 +561,51 @@ def undoes_the_shift(
     return top, (S_a * np.exp(top_a) + S_b * np.exp(top_b)) / np.exp(top)
 
 
+merge_softmax_shares.add_mistake(
+    "shifts_by_the_smaller",
+    "This keeps the smaller top. The maximum of both shares is the larger.",
+    {"np.maximum(top_a, top_b)": "np.minimum(top_a, top_b)"},
+)
+merge_softmax_shares.add_mistake(
+    "first_share_taken_as_larger",
+    "Only the second sum is rescaled. Either share may have the smaller top.",
+    {
+        "S_a * np.exp(top_a - top) + S_b * np.exp(top_b - top)": (
+            "S_a + S_b * np.exp(top_b - top)"
+        )
+    },
+)
+merge_softmax_shares.add_mistake(
+    "factors_swapped",
+    "Each sum is rescaled by the other share's factor.",
+    {
+        "S_a * np.exp(top_a - top) + S_b * np.exp(top_b - top)": (
+            "S_a * np.exp(top_b - top) + S_b * np.exp(top_a - top)"
+        )
+    },
+)
+merge_softmax_shares.add_mistake(
+    "sums_left_out",
+    "The factors are right, but they do not multiply S_a and S_b.",
+    {
+        "S_a * np.exp(top_a - top) + S_b * np.exp(top_b - top)": (
+            "np.exp(top_a - top) + np.exp(top_b - top)"
+        )
+    },
+)
+
+
 @task(
     title="What fusion saves",
     points=3,
-    statement=r"""
+    statement="""
         Each row `(out, a, b)` of `program` is an entrywise operation that sets array
-        number `out` from arrays `a` and `b`. The three need not differ. All are float32
-        and of one length. Only the arrays listed in `kept` are needed afterwards.
-        Return the bytes moved *for each entry*, first with a kernel for each row, and
-        then with one fused kernel. Any kernel does every operation that it is given,
-        but reads an array at most once, and only if it needs what was there before. The
-        fused one writes only what must be written.
+        number `out` from arrays `a` and `b`. The three need not differ. All are
+        float32, at 4 bytes a number, and of one length. Only the arrays listed in
+        `kept` are needed afterwards. Return the bytes moved *for each entry*, first
+        with a kernel for each row, and then with one fused kernel. Any kernel does
+        every operation that it is given, but reads an array at most once, and only if
+        it needs what was there before. The fused one writes only what must be written.
     """,
     inputs=lambda rng, size: (
         rng.integers(0, size + 3, (size + 1, 3)),
@@ -338,6 +631,14 @@ def eager_and_fused_bytes(program: Array, kept: Array) -> tuple[int, int]:
     return 4 * eager, 4 * (len(read) + len(set(outs) & set(kept)))
 
 
+eager_and_fused_bytes.add_edge(program=[[0, 0, 0]], kept=[0])
+eager_and_fused_bytes.add_edge(program=[[2, 0, 1]], kept=[0, 2])
+eager_and_fused_bytes.add_edge(program=[[2, 0, 1], [2, 2, 0], [3, 2, 2]], kept=[3])
+eager_and_fused_bytes.add_edge(
+    program=[[2, 0, 1], [0, 2, 3], [4, 0, 1]], kept=[0, 1, 2]
+)
+
+
 eager_and_fused_bytes.add_mistake(
     "reads_its_own_results",
     "The fused kernel here reads every array that is used. One that an earlier row has "
@@ -355,4 +656,31 @@ eager_and_fused_bytes.add_mistake(
     "The fused kernel here writes every array that it sets. Those that nobody needs "
     "afterwards can stay in registers.",
     {"& set(kept)": ""},
+)
+eager_and_fused_bytes.add_mistake(
+    "same_array_read_twice",
+    "When a and b are the same array, a kernel reads it only once.",
+    {"len({a, b}) + 1": "3"},
+)
+eager_and_fused_bytes.add_mistake(
+    "writes_all_that_is_kept",
+    "The fused kernel writes every kept array here. One that no row sets is already in "
+    "memory.",
+    {"len(set(outs) & set(kept))": "len(kept)"},
+)
+eager_and_fused_bytes.add_mistake(
+    "own_output_not_read",
+    "A row reads its operands before it writes. So an array that it both reads and "
+    "first sets must be fetched.",
+    {"outs[:i]": "outs[: i + 1]"},
+)
+eager_and_fused_bytes.add_mistake(
+    "output_shares_a_read",
+    "Reading an array and writing it are two trips, even when it is the same array.",
+    {"len({a, b}) + 1": "len({a, b, _})"},
+)
+eager_and_fused_bytes.add_mistake(
+    "writes_not_counted",
+    "The separate kernels' writes are not counted.",
+    {"len({a, b}) + 1": "len({a, b})"},
 )

@@ -28,12 +28,124 @@ def valley(rng: Generator, size: int) -> tuple[Any, ...]:
 
 
 @task(
+    title="Momentum and Nesterov's method, from nothing",
+    points={"momentum": 1, "nesterov": 2},
+    statement=r"""
+        Both methods keep a velocity, which starts at $V_0 = 0$. A step sets
+        $V_{t+1} = \mu V_t - \alpha g_t$, and then $\theta_{t+1} = \theta_t + V_{t+1}$.
+        Momentum takes the gradient $g_t$ at $\theta_t$. Nesterov's method takes it at
+        the look-ahead point, where the old velocity, reduced by the factor $\mu$, would
+        carry $\theta_t$. Run each for `steps` steps from the same `theta`, and return
+        the $\theta$ at which each ends.
+    """,
+    inputs=lambda rng, size: (*valley(rng, size), size + 2),
+    hints=[
+        "Each method needs its own $\\theta$ and its own $V$.",
+        r"The look-ahead point is $\theta_t + \mu V_t$. Only the gradient uses it.",
+    ],
+    explanation=r"""
+        The velocity is a fading sum of the steps that plain descent would take, so
+        those that agree build up and those that alternate cancel. The coast $\mu V_t$
+        will happen whatever the gradient says, so Nesterov's method measures the slope
+        where the coast ends, and can brake a step sooner.
+    """,
+)
+def momentum_and_nesterov(
+    gradient: Gradient, theta: Array, alpha: float, mu: float, steps: int
+) -> dict[str, Array]:
+    """gradient is a function of a point of shape (d,). Leave theta as it is.
+
+    Return a dict of two points of shape (d,): "momentum" and "nesterov".
+    """
+    ends = {}
+    for name, reach in [("momentum", 0), ("nesterov", mu)]:
+        point, V = theta, np.zeros_like(theta)
+        for _ in range(steps):
+            V = mu * V - alpha * gradient(point + reach * V)
+            point = point + V
+        ends[name] = point
+    return ends
+
+
+momentum_and_nesterov.add_edge(mu=0)
+momentum_and_nesterov.add_edge(steps=1)
+momentum_and_nesterov.add_edge(steps=2)
+momentum_and_nesterov.add_edge(2, steps=25)
+momentum_and_nesterov.add_mistake(
+    "looks_a_whole_step_ahead",
+    "Nesterov's method looks ahead by V here. The coast is μV.",
+    {'"nesterov", mu': '"nesterov", 1'},
+)
+momentum_and_nesterov.add_mistake(
+    "looks_behind",
+    "Nesterov's gradient is taken at θ − μV. V already points the way that θ moves.",
+    {'"nesterov", mu': '"nesterov", -mu'},
+)
+momentum_and_nesterov.add_mistake(
+    "returns_the_look_ahead",
+    "For Nesterov's method this returns the look-ahead point, and not θ.",
+    {"ends[name] = point": "ends[name] = point + reach * V"},
+)
+momentum_and_nesterov.add_mistake(
+    "coasts_twice",
+    "Nesterov's step starts from the look-ahead point, so it coasts twice. Step from "
+    "θ.",
+    {
+        "V = mu * V - alpha * gradient(point + reach * V)": (
+            "point = point + reach * V\nV = mu * V - alpha * gradient(point)"
+        )
+    },
+)
+momentum_and_nesterov.add_mistake(
+    "moves_by_the_old_velocity",
+    "θ moves by the old velocity. Update V first.",
+    {
+        "V = mu * V - alpha * gradient(point + reach * V)\npoint = point + V": (
+            "point, V = point + V, mu * V - alpha * gradient(point + reach * V)"
+        )
+    },
+)
+momentum_and_nesterov.add_mistake(
+    "fading_mean",
+    "The gradient is weighted by 1 − μ here. The velocity is a fading sum, not a mean.",
+    {"alpha * gradient": "(1 - mu) * alpha * gradient"},
+)
+momentum_and_nesterov.add_mistake(
+    "no_friction",
+    "The old velocity is kept whole. Multiply it by μ.",
+    {"V = mu * V": "V = V"},
+)
+momentum_and_nesterov.add_mistake(
+    "steps_uphill",
+    "The velocity adds the gradient, so θ climbs.",
+    {"V - alpha": "V + alpha"},
+)
+momentum_and_nesterov.add_mistake(
+    "velocity_carried_over",
+    "Nesterov's run starts with the velocity that momentum ended with. Both start at "
+    "rest.",
+    {
+        "ends = {}": "ends, V = {}, np.zeros_like(theta)",
+        "point, V = theta, np.zeros_like(theta)": "point = theta",
+    },
+)
+momentum_and_nesterov.add_mistake(
+    "start_carried_over",
+    "Nesterov's run starts where momentum ended. Both start from the given theta.",
+    {"ends[name] = point": "ends[name] = theta = point"},
+)
+
+
+@task(
     title="Bring a run home",
     statement=r"""
         A run of Nesterov's method in PyTorch's form, at the constant rate $\alpha$, has
-        saved its parameters $\phi_t$ and its fading sum of bare gradients $U_t$. You
-        want to carry on the very same run with our rule, which takes its gradient at
-        $\theta_t + \mu V_t$. Return $\theta_t$ and $V_t$.
+        saved its parameters $\phi_t$ and its fading sum of bare gradients $U_t$. It
+        follows $U_{t+1} = \mu U_t + g_t$ and
+        $\phi_{t+1} = \phi_t - \alpha\,(g_t + \mu U_{t+1})$, with the gradient $g_t$
+        taken at $\phi_t$. You want to carry on the very same run with our rule,
+        $V_{t+1} = \mu V_t - \alpha g_t$ and $\theta_{t+1} = \theta_t + V_{t+1}$, which
+        takes its gradient at $\theta_t + \mu V_t$. Return $\theta_t$ and $V_t$.
     """,
     inputs=lambda rng, size: (
         draw.numbers(rng, size),
@@ -60,6 +172,11 @@ def from_stored_look_ahead(
     return phi - mu * V, V
 
 
+from_stored_look_ahead.add_edge(mu=0)
+from_stored_look_ahead.add_edge(alpha=1)
+from_stored_look_ahead.add_edge(U=[0, 5, -20])
+
+
 from_stored_look_ahead.add_mistake(
     "keeps_the_look_ahead",
     "The velocity is right, but the stored parameters are the look-ahead point. Our "
@@ -84,7 +201,8 @@ from_stored_look_ahead.add_mistake(
     points=2,
     statement=r"""
         Momentum starts at rest and takes $T$ steps under a schedule, by our rule
-        $V_{t+1} = \mu V_t - \alpha_t g_t$. Whatever the gradients were, it ends at
+        $V_{t+1} = \mu V_t - \alpha_t g_t$ and $\theta_{t+1} = \theta_t + V_{t+1}$.
+        Whatever the gradients were, it ends at
         $\theta_T = \theta_0 - \sum_t c_t\, g_t$. Return $c_0, \dots, c_{T-1}$.
     """,
     inputs=lambda rng, size: (abs(draw.numbers(rng, size + 1, limit=1)), momentum(rng)),
@@ -104,6 +222,12 @@ def momentum_gradient_shares(rates: Array, mu: float) -> Array:
     """rates has shape (T,), and rates[t] is the rate of step t. Return shape (T,)."""
     pushes = len(rates) - np.arange(len(rates))
     return rates * (1 - mu**pushes) / (1 - mu)
+
+
+momentum_gradient_shares.add_edge(mu=0)
+momentum_gradient_shares.add_edge(rates=[0.3])
+momentum_gradient_shares.add_edge(rates=0.1)
+momentum_gradient_shares.add_edge(rates=[0.5, 0, 0.2], mu=0.99)
 
 
 momentum_gradient_shares.add_mistake(
@@ -133,6 +257,29 @@ momentum_gradient_shares.add_mistake(
     "in every velocity.",
     {"len(rates) - np.arange": "1 + np.arange"},
 )
+momentum_gradient_shares.add_mistake(
+    "one_push_too_many",
+    "Each gradient pushes once too often here. The last pushes just once, so its share "
+    "is its rate.",
+    {"mu**pushes": "mu ** (pushes + 1)"},
+)
+momentum_gradient_shares.add_mistake(
+    "later_rates_rescale",
+    "This scales an old gradient by the later rates too. By our rule it keeps the rate "
+    "at which it came in.",
+    {
+        "rates * (1 - mu**pushes) / (1 - mu)": (
+            "np.array([rates[t:] @ mu ** np.arange(len(rates) - t) for t in "
+            "range(len(rates))])"
+        )
+    },
+)
+momentum_gradient_shares.add_mistake(
+    "one_push_only",
+    "This is what is left of each push after the last step. θ adds up all its pushes "
+    "on the way.",
+    {"rates * (1 - mu**pushes) / (1 - mu)": "rates * mu**pushes"},
+)
 
 
 @task(
@@ -140,10 +287,12 @@ momentum_gradient_shares.add_mistake(
     kind="debug",
     points=2,
     statement=r"""
-        This should run Nesterov's method from rest, by our rule, on a loss plus
+        This should run Nesterov's method from rest, on a loss plus
         $\frac{\lambda}{2} \lVert \theta \rVert^2$, where $\lambda$ is `decay`. The
-        function `gradient` gives the gradient of the loss alone. The first step is
-        right, and the second is not. There are two faults. Mend both.
+        function `gradient` gives the gradient of the loss alone. The rule is
+        $V_{t+1} = \mu V_t - \alpha g_t$ and $\theta_{t+1} = \theta_t + V_{t+1}$, where
+        $g_t$ is the whole gradient at $\theta_t + \mu V_t$. The first step is right,
+        and the second is not. There are two faults. Mend both.
     """,
     inputs=lambda rng, size: (*valley(rng, size), draw.number(rng, 0.2, 0.9), size + 1),
     hints=[
@@ -166,6 +315,12 @@ def nesterov_with_decay(
         V = mu * V - alpha * (gradient(ahead) + decay * ahead)
         theta = theta + V
     return theta
+
+
+nesterov_with_decay.add_edge(decay=0)
+nesterov_with_decay.add_edge(mu=0)
+nesterov_with_decay.add_edge(steps=1)
+nesterov_with_decay.add_edge(steps=20)
 
 
 nesterov_with_decay.add_starter(
@@ -192,17 +347,59 @@ nesterov_with_decay.add_mistake(
         "gradient(ahead) + decay * ahead": "gradient(theta) + decay * theta",
     },
 )
+nesterov_with_decay.add_mistake(
+    "loss_does_not_look_ahead",
+    "The loss's gradient is taken at θ. Like the penalty's, it belongs at the "
+    "look-ahead point.",
+    {"gradient(ahead)": "gradient(theta)"},
+)
+nesterov_with_decay.add_mistake(
+    "no_penalty",
+    "The penalty is left out.",
+    {"+ decay * ahead": ""},
+)
+nesterov_with_decay.add_mistake(
+    "penalty_doubled",
+    "The penalty's gradient is λθ, not 2λθ: the ½ cancels the 2.",
+    {"decay * ahead": "2 * decay * ahead"},
+)
+nesterov_with_decay.add_mistake(
+    "penalty_without_the_rate",
+    "The penalty's gradient is not multiplied by the rate.",
+    {
+        "alpha * (gradient(ahead) + decay * ahead)": (
+            "alpha * gradient(ahead) - decay * ahead"
+        )
+    },
+)
+nesterov_with_decay.add_mistake(
+    "looks_a_whole_step_ahead",
+    "This looks ahead by V. The coast is μV.",
+    {"theta + mu * V": "theta + V"},
+)
+nesterov_with_decay.add_mistake(
+    "looks_behind",
+    "This takes the gradient at θ − μV. By our rule V already points the way that θ "
+    "moves.",
+    {"theta + mu * V": "theta - mu * V"},
+)
+nesterov_with_decay.add_mistake(
+    "returns_the_look_ahead",
+    "This returns the look-ahead point, and not θ.",
+    {"return theta": "return theta + mu * V"},
+)
 
 
 @task(
     title="Stop the ball when it climbs",
     points=2,
     statement=r"""
-        Here is a cure for overshoot, called a *restart*. Run plain momentum from rest.
-        But at each step, once you have $g_t$, ask whether the velocity $V_t$ points
-        uphill: whether the slope of $L$ along it is positive. If so, replace all of
-        $V_t$ by zero. Either way, go on to take the step by the usual rule. Return
-        $\theta$ and $V$ after `steps` steps.
+        Here is a cure for overshoot, called a *restart*. Run plain momentum from rest:
+        $V_{t+1} = \mu V_t - \alpha g_t$ and $\theta_{t+1} = \theta_t + V_{t+1}$, with
+        the gradient $g_t$ taken at $\theta_t$. But at each step, once you have $g_t$,
+        ask whether the velocity $V_t$ points uphill: whether the slope of $L$ along it
+        is positive. If so, replace all of $V_t$ by zero. Either way, go on to take the
+        step by the usual rule. Return $\theta$ and $V$ after `steps` steps.
     """,
     inputs=lambda rng, size: (*valley(rng, size), 2 * size + 1),
     hints=[
@@ -230,6 +427,12 @@ def momentum_with_restarts(
     return theta, V
 
 
+momentum_with_restarts.add_edge(mu=0)
+momentum_with_restarts.add_edge(steps=1)
+momentum_with_restarts.add_edge(alpha=0.002)
+momentum_with_restarts.add_edge(steps=25, alpha=0.25, mu=0.9)
+
+
 momentum_with_restarts.add_mistake(
     "restarts_downhill",
     "This restarts when the ball is going downhill. The gradient points uphill, so a "
@@ -248,6 +451,40 @@ momentum_with_restarts.add_mistake(
     "the old one, before the update.",
     {"V = mu * V - alpha * g": "", "if g @ V": "V = mu * V - alpha * g\nif g @ V"},
 )
+momentum_with_restarts.add_mistake(
+    "never_restarts",
+    "This is plain momentum: it never restarts.",
+    {"if g @ V > 0:": "if False:"},
+)
+momentum_with_restarts.add_mistake(
+    "restart_skips_the_step",
+    "After a restart this takes no step. It should go on, with V = 0, by the usual "
+    "rule.",
+    {
+        "if g @ V > 0:\nV = np.zeros_like(theta)": (
+            "if g @ V > 0:\n    V = np.zeros_like(theta)\n    continue"
+        )
+    },
+)
+momentum_with_restarts.add_mistake(
+    "looks_ahead",
+    "This takes the gradient at the look-ahead point. Plain momentum takes it at θ.",
+    {"gradient(theta)": "gradient(theta + mu * V)"},
+)
+momentum_with_restarts.add_mistake(
+    "one_step_short",
+    "This takes one step too few.",
+    {"range(steps)": "range(steps - 1)"},
+)
+momentum_with_restarts.add_mistake(
+    "moves_by_the_old_velocity",
+    "θ moves by the old velocity. Update V first.",
+    {
+        "V = mu * V - alpha * g\ntheta = theta + V": (
+            "theta = theta + V\nV = mu * V - alpha * g"
+        )
+    },
+)
 
 
 @task(
@@ -255,11 +492,13 @@ momentum_with_restarts.add_mistake(
     kind="derive",
     points=3,
     statement=r"""
-        Between our two methods lies a whole family. Keep the rule, but take the
-        gradient at $\theta_t + \nu \mu V_t$, where $0 \le \nu \le 1$. On a quadratic
-        with the positive curvatures `h`, return the limit on $\alpha$ below which this
-        method is stable, and then its factor $\rho$ at the given `alpha`: the largest
-        size of any characteristic root, in any direction. That may exceed 1.
+        Between momentum and Nesterov's method lies a whole family. Keep their rule,
+        $V_{t+1} = \mu V_t - \alpha g_t$ and $\theta_{t+1} = \theta_t + V_{t+1}$, but
+        take the gradient at $\theta_t + \nu \mu V_t$, where $0 \le \nu \le 1$. On a
+        quadratic with the positive curvatures `h`, return the limit on $\alpha$ below
+        which this method is stable, and then its factor $\rho$ at the given `alpha`:
+        the largest size of any characteristic root, in any direction. That may exceed
+        1.
     """,
     inputs=lambda rng, size: (
         rng.uniform(0.3, 6, size).round(2),
@@ -293,6 +532,14 @@ def partial_look_ahead_stability(
     return 2 * (1 + mu) / ((1 + 2 * nu * mu) * h.max()), rho
 
 
+partial_look_ahead_stability.add_edge(nu=0)
+partial_look_ahead_stability.add_edge(nu=1)
+partial_look_ahead_stability.add_edge(mu=0)
+partial_look_ahead_stability.add_edge(h=[1, 9, 0.05], alpha=0.1)
+partial_look_ahead_stability.add_edge(h=[2, 12, 5], alpha=0.6)
+partial_look_ahead_stability.add_edge(h=[2, 1, 3], alpha=0.2, mu=0.9)
+
+
 partial_look_ahead_stability.add_mistake(
     "only_the_upper_root",
     "The limit is right, but the factor looks at only one root. When S is negative, "
@@ -320,6 +567,39 @@ partial_look_ahead_stability.add_mistake(
         "(1 + mu)": "(1 + nu * mu)",
     },
 )
+partial_look_ahead_stability.add_mistake(
+    "limit_from_the_flattest",
+    "The limit comes from the smallest curvature here. It is the sharpest that fails "
+    "first.",
+    {"h.max()": "h.min()"},
+)
+partial_look_ahead_stability.add_mistake(
+    "curvatures_taken_as_sorted",
+    "The limit uses the last curvature. They are in no order, so find the largest.",
+    {"h.max()": "h[-1]"},
+)
+partial_look_ahead_stability.add_mistake(
+    "limit_of_plain_momentum",
+    "This is the limit of plain momentum, where ν = 0. Looking ahead lowers it.",
+    {"(1 + 2 * nu * mu)": "1"},
+)
+partial_look_ahead_stability.add_mistake(
+    "look_ahead_counted_once",
+    "In the limit, the look-ahead enters through both the sum and the product of the "
+    "roots. This counts it once.",
+    {"(1 + 2 * nu * mu)": "(1 + nu * mu)"},
+)
+partial_look_ahead_stability.add_mistake(
+    "roots_taken_as_complex",
+    "ρ is the root of the roots' product only when they are complex. Real ones differ "
+    "in size.",
+    {"np.max(np.abs([S + gap, S - gap])) / 2": "np.sqrt(abs(P)).max()"},
+)
+partial_look_ahead_stability.add_mistake(
+    "real_parts_only",
+    "ρ uses the roots' real parts. The size of a complex root counts both parts.",
+    {"np.abs([S + gap, S - gap])": "np.abs(np.real([S + gap, S - gap]))"},
+)
 
 
 @task(
@@ -327,12 +607,14 @@ partial_look_ahead_stability.add_mistake(
     kind="derive",
     points=3,
     statement=r"""
-        Run both methods on $L = h w^2 / 2$, with minibatch noise. Every gradient now
-        has $\xi_t$ added to it, which has mean 0 and the given `variance`, and is
-        independent of all that came before. Both runs are stable. Derive the exact
-        level at which $\mathbb{E}[L(w_t)]$ settles, and return it for momentum and for
-        Nesterov's method. (For the latter, $w_t$ is the weight of our rule, and not the
-        look-ahead point.)
+        Momentum follows $V_{t+1} = \mu V_t - \alpha g_t$ and $w_{t+1} = w_t + V_{t+1}$,
+        with the gradient $g_t$ taken at $w_t$. Nesterov's method takes it at
+        $w_t + \mu V_t$. Run both on $L = h w^2 / 2$, with minibatch noise. Every
+        gradient now has $\xi_t$ added to it, which has mean 0 and the given `variance`,
+        and is independent of all that came before. Both runs are stable. Derive the
+        exact level at which $\mathbb{E}[L(w_t)]$ settles, and return it for momentum
+        and for Nesterov's method. (For the latter, $w_t$ is the weight of our rule, and
+        not the look-ahead point.)
     """,
     inputs=lambda rng, size: (
         draw.number(rng, 0.5, size + 0.5),
@@ -369,6 +651,12 @@ def momentum_noise_floors(
     S = gamma + P
     m = alpha**2 * variance * (1 + P) / ((1 - P) * (1 - S + P) * (1 + S + P))
     return h / 2 * m[0], h / 2 * m[1]
+
+
+momentum_noise_floors.add_edge(mu=0)
+momentum_noise_floors.add_edge(variance=1)
+momentum_noise_floors.add_edge(h=1)
+momentum_noise_floors.add_edge(h=4, alpha=0.3, mu=0.5)
 
 
 momentum_noise_floors.add_mistake(

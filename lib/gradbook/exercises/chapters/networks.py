@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+import gradbook as gb
 from gradbook.arrays import Array
 from gradbook.exercises import draw, exercise
 
@@ -58,6 +59,114 @@ def network_inside_a_patch(rng: Generator, size: int) -> tuple[Any, ...]:
     return weights, [*biases, draw.numbers(rng, len(weights[-1]))], x
 
 
+def network_and_batch(rng: Generator, size: int) -> tuple[Any, ...]:
+    widths = [[2, 3], [1, 3, 2], [3, 4, 2], [3, 3, 3, 3], [2, 4, 3, 4, 2]][size - 1]
+    weights = [draw.numbers(rng, m, n, limit=1) for n, m in pairwise(widths)]
+    biases = [draw.numbers(rng, m, limit=1) for m in widths[1:]]
+    N = 2 + size % 4
+    X, y = draw.numbers(rng, N, widths[0]), rng.integers(widths[-1], size=N)
+    return weights, biases, X, y, draw.number(rng, 0.1, 0.9)
+
+
+@task(
+    title="The forward pass, from nothing",
+    points={"scores": 2, "objective": 1},
+    statement=r"""
+        A network has $D \ge 1$ layers of weights. It starts from a sample
+        $a^{(0)} = x$, and each layer computes $z^{(l+1)} = W^{(l)} a^{(l)} + b^{(l)}$.
+        The hidden layers then apply ReLU, $a = \max\{0, z\}$. The last applies nothing:
+        $z^{(D)}$ holds the scores. Return the scores of every row of `X`, and the
+        objective. That is the mean over the samples of
+        $-\log \operatorname{softmax}(z^{(D)})_y$, plus $\lambda / 2$ times the sum of
+        the squares of all the weights, where $\lambda$ is `decay`. The biases are not
+        penalized.
+    """,
+    inputs=network_and_batch,
+    hints=[
+        "With a row for each sample, a layer is `A @ W.T + b`.",
+        "Loop over the layers, and keep the last one's sums from before the ReLU.",
+        "`gb.log_softmax(Z)[np.arange(len(y)), y]` picks out each label's log.",
+    ],
+    explanation=r"""
+        Samples are rows, so $Wa$ becomes $A W^\top$, and the bias is added to each row.
+        Without the ReLUs the layers would collapse into one. With one at the end, no
+        score could be negative, and the classes below 0 would all be tied.
+    """,
+    permits=[gb.softmax, gb.log_softmax],
+)
+def network_forward_pass(
+    weights: list[Array], biases: list[Array], X: Array, y: Array, decay: float
+) -> dict[str, Any]:
+    """weights[l] has shape (out, in) and biases[l] (out,). X has shape (N, d).
+
+    y holds N labels from 0 to K - 1. Return a dict: "scores" of shape (N, K), and the
+    number "objective".
+    """
+    A = X
+    for W, b in zip(weights, biases, strict=True):
+        Z = A @ W.T + b
+        A = np.maximum(Z, 0)
+    J = -gb.log_softmax(Z)[np.arange(len(y)), y]
+    squares = sum(np.sum(W**2) for W in weights)
+    return {"scores": Z, "objective": J.mean() + decay / 2 * squares}
+
+
+network_forward_pass.add_edge(decay=0)
+network_forward_pass.add_edge(biases=0)
+network_forward_pass.add_edge(X=[[0.5, -1, 2]], y=[1])
+network_forward_pass.add_edge(X=[[9, -12, 7], [-8, 11, 14]], y=[1, 0])
+network_forward_pass.add_mistake(
+    "relu_on_the_scores",
+    "This applies ReLU to the last layer too. The scores may be negative.",
+    {"A = np.maximum(Z, 0)": "A = Z = np.maximum(Z, 0)"},
+)
+network_forward_pass.add_mistake(
+    "no_activation",
+    "The hidden layers apply no ReLU, so the network is only a linear model.",
+    {"np.maximum(Z, 0)": "Z"},
+)
+network_forward_pass.add_mistake(
+    "relu_on_the_input",
+    "This applies ReLU to the input too. Only the hidden layers have one.",
+    {"A = X": "A = np.maximum(X, 0)"},
+)
+network_forward_pass.add_mistake(
+    "gate_for_activation",
+    "This passes on 0 or 1, which is ReLU's slope. Pass on its value.",
+    {"np.maximum(Z, 0)": "Z > 0"},
+)
+network_forward_pass.add_mistake(
+    "no_biases",
+    "The biases are left out.",
+    {"W.T + b": "W.T"},
+)
+network_forward_pass.add_mistake(
+    "sums_the_batch",
+    "The scores are right, but the objective adds up the losses. Take their mean.",
+    {"J.mean()": "J.sum()"},
+)
+network_forward_pass.add_mistake(
+    "no_penalty",
+    "The scores are right, but the objective lacks its penalty.",
+    {"+ decay / 2 * squares": ""},
+)
+network_forward_pass.add_mistake(
+    "penalty_without_its_half",
+    "The scores are right, but the penalty lacks its ½.",
+    {"decay / 2": "decay"},
+)
+network_forward_pass.add_mistake(
+    "penalizes_the_biases",
+    "The scores are right, but the penalty counts the biases too.",
+    {"for W in weights)": "for W in weights + biases)"},
+)
+network_forward_pass.add_mistake(
+    "penalizes_the_last_layer",
+    "The scores are right, but the penalty counts only the last layer's weights.",
+    {"for W in weights)": "for W in weights[-1:])"},
+)
+
+
 @task(
     title="The widest that you can afford",
     statement="""
@@ -89,6 +198,14 @@ def widest_within_budget(d: int, K: int, hidden: int, budget: int) -> int:
     return s - 1
 
 
+widest_within_budget.add_edge(d=2, K=1, hidden=1, budget=5)
+widest_within_budget.add_edge(d=3, K=2, hidden=2, budget=46)
+widest_within_budget.add_edge(d=3, K=2, hidden=2, budget=45)
+widest_within_budget.add_edge(d=4, K=3, hidden=3, budget=103)
+widest_within_budget.add_edge(d=4, K=3, hidden=3, budget=102)
+widest_within_budget.add_edge(d=784, K=10, hidden=2, budget=250_000)
+
+
 widest_within_budget.add_mistake(
     "biases_not_counted",
     "This counts only the weights. Every hidden unit and output unit has a bias too.",
@@ -104,6 +221,32 @@ widest_within_budget.add_mistake(
     "first_width_over_budget",
     "This is the first width that does not fit.",
     {"return s - 1": "return s"},
+)
+widest_within_budget.add_mistake(
+    "budget_never_met",
+    "This stays strictly under the budget. A network that uses exactly the budget "
+    "fits.",
+    {"<= budget": "< budget"},
+)
+widest_within_budget.add_mistake(
+    "output_biases_not_counted",
+    "The output layer's K biases are not counted.",
+    {"(s + 1) * K": "s * K"},
+)
+widest_within_budget.add_mistake(
+    "inner_biases_not_counted",
+    "The biases of the hidden layers after the first are not counted.",
+    {"(hidden - 1) * (s + 1) * s": "(hidden - 1) * s * s"},
+)
+widest_within_budget.add_mistake(
+    "output_layer_not_counted",
+    "The output layer is not counted.",
+    {"+ (s + 1) * K": ""},
+)
+widest_within_budget.add_mistake(
+    "one_hidden_layer_only",
+    "This counts one hidden layer, however many there are.",
+    {"+ (hidden - 1) * (s + 1) * s": ""},
 )
 
 
@@ -142,6 +285,13 @@ def absorb_input_scaling(
     return raw, b - raw @ mean
 
 
+absorb_input_scaling.add_edge(mean=0)
+absorb_input_scaling.add_edge(spread=1)
+absorb_input_scaling.add_edge(spread=[0.05, 0.5, 20])
+absorb_input_scaling.add_edge(W=[[1, -2, 0.5]], b=[1])
+absorb_input_scaling.add_edge(W=[[1, -2, 0.5], [0, 1, 2], [3, 1, -1]], b=[0.5, 1, -1])
+
+
 absorb_input_scaling.add_mistake(
     "mean_not_scaled",
     "The weights are right. But the mean is divided by the spread too, before it "
@@ -164,6 +314,13 @@ def scaling_reversed(
     W: Array, b: Array, mean: Array, spread: Array
 ) -> tuple[Array, Array]:
     return W * spread, b + W @ mean
+
+
+absorb_input_scaling.add_mistake(
+    "mean_skips_the_weights",
+    "The bias loses mean/spread, added up. That shift reaches the sums through W.",
+    {"raw @ mean": "(mean / spread).sum()"},
+)
 
 
 @task(
@@ -203,6 +360,12 @@ def split_hidden_unit(
     return np.vstack([W0, W0[i]]), np.append(b0, b0[i]), outgoing
 
 
+split_hidden_unit.add_edge(i=0)
+split_hidden_unit.add_edge(i=2)
+split_hidden_unit.add_edge(share=0.5)
+split_hidden_unit.add_edge(share=0.9)
+
+
 @split_hidden_unit.starter
 def split_as_given(
     W0: Array, b0: Array, W1: Array, i: int, share: float
@@ -225,6 +388,23 @@ split_hidden_unit.add_mistake(
     "pair counts for more than the one unit did.",
     {"outgoing[:, i] *= 1 - share": ""},
 )
+split_hidden_unit.add_mistake(
+    "shares_swapped",
+    "The copy should get share of each outgoing weight, and the original the rest. "
+    "They are swapped.",
+    {"share * W1[:, i]": "(1 - share) * W1[:, i]", "*= 1 - share": "*= share"},
+)
+split_hidden_unit.add_mistake(
+    "always_halves",
+    "This splits the outgoing weights in half, whatever share is.",
+    {"share * W1[:, i]": "W1[:, i] / 2", "*= 1 - share": "*= 0.5"},
+)
+split_hidden_unit.add_mistake(
+    "share_of_what_is_left",
+    "The copy takes its share after the original has been reduced. Both come from the "
+    "old weights.",
+    {"share * W1[:, i]": "share * (1 - share) * W1[:, i]"},
+)
 
 
 @task(
@@ -232,12 +412,13 @@ split_hidden_unit.add_mistake(
     kind="derive",
     points=2,
     statement=r"""
-        The chapter assumed that the biases start at zero. Suppose instead that every
-        bias is drawn from a normal distribution with mean 0 and standard deviation
-        `bias_deviation`, and every entry of $W^{(l)}$ from one with mean 0 and standard
-        deviation `deviations[l]`, all independently. The hidden units are ReLUs, and
-        the input has the mean square $m(x)$ given by `m`. Return the expected mean
-        square of $z^{(l)}$, for $l = 1, \dots, D$.
+        A layer computes $z^{(l+1)} = W^{(l)} a^{(l)} + b^{(l)}$, from $a^{(0)} = x$.
+        Biases often start at zero. Suppose instead that every bias is drawn from a
+        normal distribution with mean 0 and standard deviation `bias_deviation`, and
+        every entry of $W^{(l)}$ from one with mean 0 and standard deviation
+        `deviations[l]`, all independently. The hidden units are ReLUs, and the input's
+        entries have the mean square `m`. Return the expected mean square of the entries
+        of $z^{(l)}$, for $l = 1, \dots, D$.
     """,
     inputs=widths_and_deviations,
     hints=[
@@ -268,6 +449,12 @@ def signal_with_random_biases(
     return np.array(sizes)
 
 
+signal_with_random_biases.add_edge(bias_deviation=0)
+signal_with_random_biases.add_edge(widths=[5, 3], deviations=[0.5])
+signal_with_random_biases.add_edge(widths=[4, 4, 4, 4, 4])
+signal_with_random_biases.add_edge(deviations=1.5)
+
+
 signal_with_random_biases.add_mistake(
     "input_halved",
     "This halves the input's mean square too. The input goes into the first layer as "
@@ -291,12 +478,51 @@ signal_with_random_biases.add_mistake(
     "It is variances that add, and the arguments are standard deviations.",
     {"deviation**2": "deviation", "bias_deviation**2": "bias_deviation"},
 )
+signal_with_random_biases.add_mistake(
+    "biases_add_nothing",
+    "The biases are left out. Their variance adds to the mean square of every layer.",
+    {"+ bias_deviation**2": ""},
+)
+signal_with_random_biases.add_mistake(
+    "bias_deviation_not_squared",
+    "This adds the biases' standard deviation. It is variances that add.",
+    {"bias_deviation**2": "bias_deviation"},
+)
+signal_with_random_biases.add_mistake(
+    "one_bias_for_each_input",
+    "The biases' variance is multiplied by the fan-in. A unit has only one bias.",
+    {"bias_deviation**2": "fan_in * bias_deviation**2"},
+)
+signal_with_random_biases.add_mistake(
+    "no_fan_in",
+    "The fan-in is missing. A weighted sum has one term for each input, and their "
+    "variances add.",
+    {"fan_in * deviation": "deviation"},
+)
+signal_with_random_biases.add_mistake(
+    "signal_not_passed_on",
+    "Each layer is fed from the input's m. It should get half of the previous layer's "
+    "mean square.",
+    {"m = sizes[-1] / 2": "m = m / 2"},
+)
+signal_with_random_biases.add_mistake(
+    "every_layer_reads_the_input",
+    "Every layer is given the input's m. It should get half of the previous layer's "
+    "mean square.",
+    {"m = sizes[-1] / 2": "pass"},
+)
+signal_with_random_biases.add_mistake(
+    "weight_deviation_not_squared",
+    "The weights' standard deviation is used where their variance belongs.",
+    {"deviation**2 * m": "deviation * m"},
+)
 
 
 @task(
     title="The linear model inside a patch",
     points=3,
     statement="""
+        Each layer of a network computes $Wa + b$, and all but the last then apply ReLU.
         Inside one patch, where no hidden unit switches on or off, a ReLU network is a
         linear model: its scores at any point $u$ are $z^{(D)} = Pu + c$. Return the
         matrix $P$ and the vector $c$ for the patch that holds `x`. There may be any
@@ -330,6 +556,14 @@ def patch_linear_model(
         on = P @ x + c > 0
         P, c = (W * on) @ P, (W * on) @ c + b
     return P, c
+
+
+patch_linear_model.add_edge(
+    weights=[np.array([[1.0, -2, 0.5]])], biases=[np.array([0.7])]
+)
+patch_linear_model.add_edge(biases=0)
+patch_linear_model.add_edge(biases=20)
+patch_linear_model.add_edge(biases=-20)
 
 
 patch_linear_model.add_mistake(
@@ -373,19 +607,44 @@ patch_linear_model.add_mistake(
     "on reach the scores too.",
     {"return P, c": "return P, biases[-1]"},
 )
+patch_linear_model.add_mistake(
+    "gates_without_biases",
+    "This decides which units are on without their biases.",
+    {"P @ x + c > 0": "P @ x > 0"},
+)
+patch_linear_model.add_mistake(
+    "gates_turned_round",
+    "This keeps the units that are off, and drops those that are on.",
+    {"P @ x + c > 0": "P @ x + c < 0"},
+)
+patch_linear_model.add_mistake(
+    "only_the_first_bias",
+    "P is right, but c carries only the first layer's bias. Every layer adds its own.",
+    {"(W * on) @ c + b": "(W * on) @ c"},
+)
+patch_linear_model.add_mistake(
+    "scores_for_offset",
+    "P is right, but c holds the scores at x. Those are Px + c.",
+    {"return P, c": "return P, P @ x + c"},
+)
+patch_linear_model.add_mistake(
+    "matrix_ignores_the_gates",
+    "P is the product of all the weights. Units that are off must pass nothing on.",
+    {"(W * on) @ P,": "W @ P,"},
+)
 
 
 @task(
     title="The same network at the lowest price",
     kind="derive",
     points=3,
-    statement=r"""
+    statement="""
         In a ReLU network, multiply each matrix $W^{(l)}$ by a positive number $c_l$,
         and each bias vector $b^{(l)}$ by a positive number $k_l$. Choose these so that,
         whatever the biases and the input, each hidden layer's activations are merely
         multiplied by a constant, and the scores do not change at all. Of all such
-        choices, return the one that makes the weight decay penalty smallest. No matrix
-        is all zeros.
+        choices, return the one that makes the weight decay penalty smallest. That is
+        the sum of the squares of all the matrices' entries. No matrix is all zeros.
     """,
     inputs=lambda rng, size: (some_weights(rng, size),),
     hints=[
@@ -413,6 +672,11 @@ def cheapest_layer_scales(weights: list[Array]) -> tuple[Array, Array]:
     return c, np.cumprod(c)
 
 
+cheapest_layer_scales.add_edge(weights=[np.array([[3.0, -4]])])
+cheapest_layer_scales.add_edge(weights=[np.eye(2), np.ones((1, 2))])
+cheapest_layer_scales.add_edge(weights=[np.full((2, 1), 0.01), np.full((1, 2), 30.0)])
+
+
 cheapest_layer_scales.add_mistake(
     "bias_follows_its_own_layer",
     "The weights' factors are right. But a bias is added to a sum that all the earlier "
@@ -436,4 +700,27 @@ cheapest_layer_scales.add_mistake(
     "This gives every layer the same mean square. The penalty is a sum over the "
     "weights, so it is the layers' sums of squares that must balance.",
     {"np.sum": "np.mean"},
+)
+cheapest_layer_scales.add_mistake(
+    "biases_not_scaled",
+    "c is right, but k is all 1. A bias must grow as much as the weighted sum that it "
+    "joins.",
+    {"np.cumprod(c)": "np.ones(len(c))"},
+)
+cheapest_layer_scales.add_mistake(
+    "spectral_norm",
+    "This measures a matrix by its largest singular value. The penalty adds the "
+    "squares of all its entries.",
+    {"np.sqrt(np.sum(W**2))": "np.linalg.norm(W, 2)"},
+)
+cheapest_layer_scales.add_mistake(
+    "every_length_one",
+    "This gives every matrix length 1, which changes the scores. The factors must "
+    "multiply to 1.",
+    {"np.prod(lengths) ** (1 / len(weights))": "1"},
+)
+cheapest_layer_scales.add_mistake(
+    "factors_added_up",
+    "c is right, but k adds the factors up. They multiply from layer to layer.",
+    {"np.cumprod(c)": "np.cumsum(c)"},
 )

@@ -42,6 +42,115 @@ def scattered_hinges(rng: Generator, size: int) -> tuple[Any, ...]:
             return w, b, v
 
 
+def neuron_and_request(rng: Generator, size: int) -> tuple[Any, ...]:
+    """Each activation has a size of its own. The sum is never near ReLU's kink."""
+    activation = ["relu", "sigmoid", "tanh", "softplus", "relu"][size - 1]
+    while True:
+        x, w = draw.numbers(rng, 2, int(rng.integers(1, size + 2)), limit=1.5)
+        b = draw.number(rng, -1, 1)
+        if 0.05 < abs(w @ x + b) < 3:
+            return x, w, b, activation, float(draw.numbers(rng, 1)[0])
+
+
+@task(
+    title="A neuron, forwards and back",
+    points={"a": 1, "dw": 1, "db": 1},
+    statement=r"""
+        A neuron computes $z = w^\top x + b$ and then $a = f(z)$. The string
+        `activation` names $f$: `"sigmoid"` is $1 / (1 + e^{-z})$, `"tanh"` is
+        $\tanh z$, `"relu"` is $\max\{0, z\}$, and `"softplus"` is $\log(1 + e^z)$. Some
+        loss $J$ depends on $a$, and `request` is $\partial J / \partial a$. Return $a$,
+        and the derivatives of $J$ by $w$ and by $b$. Take the slope of ReLU at 0 to be
+        0.
+    """,
+    inputs=neuron_and_request,
+    hints=[
+        r"Find the error first: $\delta = \partial J / \partial z$ is `request` times "
+        r"$f'(z)$.",
+        "The slopes are $a(1 - a)$, $1 - a^2$, 0 or 1, and the sigmoid of $z$.",
+        "A weight's derivative is the error times its input. The bias's input is 1.",
+    ],
+    explanation=r"""
+        There is one path from each parameter to the loss, through $z$ and then $a$, and
+        the slopes along it multiply. Only the middle one depends on the activation.
+        Where it is near 0, the neuron learns nothing, however much the loss asks.
+    """,
+    permits=[gb.sigmoid],
+)
+def neuron_and_gradient(
+    x: Array, w: Array, b: float, activation: str, request: float
+) -> dict[str, Any]:
+    """x and w have shape (d,).
+
+    Return a dict: the number "a", "dw" of shape (d,), and the number "db".
+    """
+    z = w @ x + b
+    p, t = gb.sigmoid(z), np.tanh(z)
+    a, slope = {
+        "sigmoid": (p, p * (1 - p)),
+        "tanh": (t, 1 - t**2),
+        "relu": (max(z, 0), float(z > 0)),
+        "softplus": (np.logaddexp(0, z), p),
+    }[activation]
+    delta = request * slope
+    return {"a": a, "dw": delta * x, "db": delta}
+
+
+neuron_and_gradient.add_edge(x=[1, 2], w=[0.5, -0.5], b=0.5, activation="relu")
+neuron_and_gradient.add_edge(x=[1, 2], w=[0.5, -1], b=0.5, activation="relu")
+neuron_and_gradient.add_edge(x=[1, 2], w=[0.5, 0.25], b=-0.5, activation="relu")
+neuron_and_gradient.add_edge(x=[1, 2], w=[2, 2], b=1, activation="relu")
+neuron_and_gradient.add_edge(x=[1, 2], w=[2, 2], b=1, activation="softplus")
+neuron_and_gradient.add_edge(x=[1, 2], w=[-2, -1], b=1, activation="softplus")
+neuron_and_gradient.add_edge(b=0)
+neuron_and_gradient.add_edge(request=1)
+neuron_and_gradient.add_mistake(
+    "sum_without_bias",
+    "The weighted sum lacks its bias.",
+    {"w @ x + b": "w @ x"},
+)
+neuron_and_gradient.add_mistake(
+    "no_slope",
+    "The request reaches the parameters without passing through the slope of f.",
+    {"request * slope": "request"},
+)
+neuron_and_gradient.add_mistake(
+    "no_request",
+    "These are the derivatives of a. Multiply by request to get those of J.",
+    {"request * slope": "slope"},
+)
+neuron_and_gradient.add_mistake(
+    "activation_for_slope",
+    "This multiplies the request by f(z). The chain rule wants the slope of f.",
+    {"request * slope": "request * a"},
+)
+neuron_and_gradient.add_mistake(
+    "weight_for_input",
+    "A weight's derivative is the error times its input x. This multiplies by w.",
+    {"delta * x": "delta * w"},
+)
+neuron_and_gradient.add_mistake(
+    "tanh_slope_not_squared",
+    "This takes the slope of tanh to be 1 − a. It is 1 − a².",
+    {"t**2": "t"},
+)
+neuron_and_gradient.add_mistake(
+    "sigmoid_slope_from_z",
+    "This takes the sigmoid's slope to be z(1 − z). It is a(1 − a).",
+    {"p * (1 - p)": "z * (1 - z)"},
+)
+neuron_and_gradient.add_mistake(
+    "relu_open_at_zero",
+    "At z = 0 this gives ReLU the slope 1. The statement takes it to be 0.",
+    {"z > 0": "z >= 0"},
+)
+neuron_and_gradient.add_mistake(
+    "softplus_slope_of_sigmoid",
+    "The slope of softplus is the sigmoid itself. This uses the sigmoid's slope.",
+    {"z), p)": "z), p * (1 - p))"},
+)
+
+
 @task(
     title="A switch made to order",
     statement=r"""
@@ -69,6 +178,13 @@ def switch_through(x0: float, a0: float, x1: float, a1: float) -> tuple[float, f
     return w, z0 - w * x0
 
 
+switch_through.add_edge(x0=0)
+switch_through.add_edge(x0=2.5, x1=-1)
+switch_through.add_edge(a0=0.5)
+switch_through.add_edge(a0=0.3, a1=0.3)
+switch_through.add_edge(a0=0.001, a1=0.998)
+
+
 switch_through.add_mistake(
     "line_through_the_activations",
     "This line passes through the activations themselves. It is the weighted sum that "
@@ -85,6 +201,46 @@ switch_through.add_mistake(
     "log_for_log_odds",
     "The log of an activation does not undo the sigmoid. The log of its odds does.",
     {"a0 / (1 - a0)": "a0", "a1 / (1 - a1)": "a1"},
+)
+switch_through.add_mistake(
+    "bias_adds_the_rise",
+    "The weight is right. From z = wx + b, the bias is z − wx, not z + wx.",
+    {"z0 - w * x0": "z0 + w * x0"},
+)
+switch_through.add_mistake(
+    "bias_is_the_first_sum",
+    "The weight is right, but the bias is the weighted sum at x0. It should be that at "
+    "x = 0.",
+    {"z0 - w * x0": "z0"},
+)
+switch_through.add_mistake(
+    "run_over_rise",
+    "The weight is upside down. It is the change in z over the change in x.",
+    {"(z1 - z0) / (x1 - x0)": "(x1 - x0) / (z1 - z0)"},
+)
+switch_through.add_mistake(
+    "bias_from_the_activation",
+    "The weight is right, but the bias is found from a0. Use its log odds.",
+    {"z0 - w * x0": "a0 - w * x0"},
+)
+switch_through.add_mistake(
+    "bias_from_two_points",
+    "The bias pairs one point's z with the other's x.",
+    {"z0 - w * x0": "z0 - w * x1"},
+)
+switch_through.add_mistake(
+    "odds_for_log_odds",
+    "This draws a line through the odds. The weighted sum is their log.",
+    {"np.log(a0 / (1 - a0)), np.log(a1 / (1 - a1))": "a0 / (1 - a0), a1 / (1 - a1)"},
+)
+switch_through.add_mistake(
+    "sigmoid_for_its_inverse",
+    "This applies the sigmoid to the activations. Going back to z needs its inverse.",
+    {
+        "np.log(a0 / (1 - a0)), np.log(a1 / (1 - a1))": (
+            "gb.sigmoid(a0), gb.sigmoid(a1)"
+        )
+    },
 )
 
 
@@ -123,6 +279,12 @@ def tanh_open_range(w: Array, b: Array, least: float) -> tuple[Array, Array]:
     return -b / w - reach, -b / w + reach
 
 
+tanh_open_range.add_edge(b=0)
+tanh_open_range.add_edge(w=1)
+tanh_open_range.add_edge(w=[-1, -0.05, 8])
+tanh_open_range.add_edge(least=0.9)
+
+
 tanh_open_range.add_mistake(
     "ends_swap_for_negative_weight",
     "The ends are swapped when the weight is negative. Dividing an inequality by a "
@@ -139,6 +301,36 @@ tanh_open_range.add_mistake(
     "The width is right, but the range is on the wrong side of the origin. It is "
     "centred where the weighted sum is 0.",
     {"-b / w - reach, -b / w": "b / w - reach, b / w"},
+)
+tanh_open_range.add_mistake(
+    "stops_at_the_activation",
+    "This finds where tanh z must lie, and takes that for z. Undo the tanh.",
+    {"np.arctanh(np.sqrt(1 - least))": "np.sqrt(1 - least)"},
+)
+tanh_open_range.add_mistake(
+    "slope_taken_as_square",
+    "The slope is 1 − tanh² z. This takes it to be tanh² z.",
+    {"1 - least": "least"},
+)
+tanh_open_range.add_mistake(
+    "reach_measured_in_z",
+    "The half-width is that in z. A step in x changes z by w, so divide by |w|.",
+    {"/ np.abs(w)": ""},
+)
+tanh_open_range.add_mistake(
+    "arctan_for_arctanh",
+    "This undoes tanh with arctan. Its inverse is np.arctanh.",
+    {"np.arctanh": "np.arctan"},
+)
+tanh_open_range.add_mistake(
+    "activation_for_slope",
+    "This limits tanh z itself by least. The limit is on its slope, 1 − tanh² z.",
+    {"np.sqrt(1 - least)": "least"},
+)
+tanh_open_range.add_mistake(
+    "centre_not_divided",
+    "The range is centred on −b. The weighted sum is 0 at −b/w.",
+    {"-b / w - reach, -b / w + reach": "-b - reach, -b + reach"},
 )
 
 
@@ -173,6 +365,13 @@ def softplus_inverse(a: Array) -> Array:
     return a + np.log(-np.expm1(-a))
 
 
+softplus_inverse.add_edge(a=[4.5, 5.5, 7])
+softplus_inverse.add_edge(a=[6, 8, 9])
+softplus_inverse.add_edge(a=[10, 15, 25])
+softplus_inverse.add_edge(a=[1e-2, 1e-3, 1e-5])
+softplus_inverse.add_edge(a=[1, np.log(2), 50])
+
+
 @softplus_inverse.mistake(
     "This is right on paper, and fails at both extremes. The exponential of a huge "
     "activation overflows, and that of a tiny one rounds to exactly 1."
@@ -194,6 +393,16 @@ softplus_inverse.add_mistake(
     "Huge activations work, but for a tiny one the exponential rounds to 1, and "
     "subtracting leaves the log of 0. Compute that difference in one go.",
     {"-np.expm1(-a)": "1 - np.exp(-a)"},
+)
+softplus_inverse.add_mistake(
+    "stops_at_the_exponential",
+    "This is exp(z). One log remains.",
+    {"a + np.log(-np.expm1(-a))": "np.expm1(a)"},
+)
+softplus_inverse.add_mistake(
+    "softplus_again",
+    "This is softplus itself, and not its inverse.",
+    {"a + np.log(-np.expm1(-a))": "np.log1p(np.exp(a))"},
 )
 
 
@@ -235,6 +444,12 @@ def swish_slopes(z: Array, beta: float) -> tuple[Array, Array]:
     return p + beta * z * p * (1 - p), z**2 * p * (1 - p)
 
 
+swish_slopes.add_edge(beta=1)
+swish_slopes.add_edge(beta=0.3)
+swish_slopes.add_edge(z=[0, 5, -6])
+swish_slopes.add_edge(z=[8, -9, 11], beta=0.7)
+
+
 swish_slopes.add_mistake(
     "no_product_rule",
     "The slope in z treats the sigmoid as a constant. It depends on z too, so the "
@@ -252,6 +467,27 @@ swish_slopes.add_mistake(
     "The slope in β is short of a factor. One z stands in front of the sigmoid, and "
     "the chain rule brings another from inside it.",
     {"z**2": "z"},
+)
+swish_slopes.add_mistake(
+    "gate_without_beta",
+    "The sigmoid is taken at z. It should be at βz.",
+    {"gb.sigmoid(beta * z)": "gb.sigmoid(z)"},
+)
+swish_slopes.add_mistake(
+    "gate_term_missing",
+    "The product rule has two terms, and the slope in z lacks the one that is just the "
+    "sigmoid.",
+    {"p + beta": "beta"},
+)
+swish_slopes.add_mistake(
+    "slope_lacks_p",
+    "The sigmoid's slope is p(1 − p). In the slope by z, this uses 1 − p.",
+    {"p + beta * z * p * (1 - p)": "p + beta * z * (1 - p)"},
+)
+swish_slopes.add_mistake(
+    "product_rule_without_z",
+    "In the slope by z, the sigmoid's slope must still be multiplied by z.",
+    {"p + beta * z": "p + beta"},
 )
 
 
@@ -292,6 +528,11 @@ def learned_leak_gradient(
     return X.T @ delta / len(X), delta.mean(), np.mean(requests * np.minimum(z, 0))
 
 
+learned_leak_gradient.add_edge(requests=1)
+learned_leak_gradient.add_edge(X=[[1, 2], [0.5, 1], [2, 0], [1, 1]], w=[1, 0.5], b=0.3)
+learned_leak_gradient.add_edge(X=[[1, -2, 0.5]], w=[0.5, 1, 1], b=0.2, requests=[1.5])
+
+
 @learned_leak_gradient.starter
 def leak_gradient_as_given(
     X: Array, w: Array, b: float, gamma: float, requests: Array
@@ -315,6 +556,36 @@ learned_leak_gradient.add_mistake(
     "One fault is left: the leak's gradient has a factor γ too many. What does γ "
     "multiply when the neuron is off?",
     {"requests * np.minimum": "delta * np.minimum"},
+)
+learned_leak_gradient.add_mistake(
+    "leak_felt_on_both_sides",
+    "The gradient by γ counts every sample. Where z > 0, γ has no effect.",
+    {"np.minimum(z, 0)": "z"},
+)
+learned_leak_gradient.add_mistake(
+    "leak_on_the_wrong_side",
+    "The gradient by γ counts the samples with z > 0. It is the others that leak.",
+    {"np.minimum(z, 0)": "np.maximum(z, 0)"},
+)
+learned_leak_gradient.add_mistake(
+    "leak_slope_without_z",
+    "Where the neuron leaks, a = γz, so its slope in γ is z and not 1.",
+    {"np.minimum(z, 0)": "(z < 0)"},
+)
+learned_leak_gradient.add_mistake(
+    "slopes_swapped",
+    "The slopes are swapped. It is 1 where z > 0, and γ elsewhere.",
+    {"np.where(z > 0, 1, gamma)": "np.where(z > 0, gamma, 1)"},
+)
+learned_leak_gradient.add_mistake(
+    "gate_of_a_plain_relu",
+    "This shuts the gate where z < 0. A leaky ReLU has the slope γ there.",
+    {"np.where(z > 0, 1, gamma)": "(z > 0)"},
+)
+learned_leak_gradient.add_mistake(
+    "leak_without_the_request",
+    "The gradient by γ lacks the factor that comes from the loss, which is requests.",
+    {"requests * np.minimum": "np.minimum"},
 )
 
 
@@ -354,6 +625,11 @@ def corners_and_slopes(w: Array, b: Array, v: Array) -> tuple[Array, Array]:
     return corners[order], np.cumsum(np.append(far_left, turns))
 
 
+corners_and_slopes.add_edge(w=[1, 2, 0.5], b=[0, 3, -1])
+corners_and_slopes.add_edge(w=[-1, -2, -0.5], b=[1, -3, 0])
+corners_and_slopes.add_edge(w=[1, 1, -1], b=[2, 1, 3])
+
+
 corners_and_slopes.add_mistake(
     "every_hinge_faces_right",
     "This has every neuron off at the far left. One with a negative weight is on "
@@ -371,4 +647,33 @@ corners_and_slopes.add_mistake(
     "The corners are sorted, but the changes of slope are still in the order of the "
     "neurons. Each must stay with its corner.",
     {"(v * np.abs(w))[order]": "v * np.abs(w)"},
+)
+corners_and_slopes.add_mistake(
+    "corner_has_wrong_sign",
+    "This puts the corners at b/w. The weighted sum is 0 at −b/w.",
+    {"-b / w": "b / w"},
+)
+corners_and_slopes.add_mistake(
+    "turn_without_w",
+    "The slope changes by v at each corner here. The chain rule brings in the size of "
+    "w too.",
+    {"(v * np.abs(w))": "v"},
+)
+corners_and_slopes.add_mistake(
+    "far_left_from_the_wrong_units",
+    "Far to the left, the neurons that are on are those with w < 0. This takes the "
+    "others.",
+    {"(w < 0)": "(w > 0)"},
+)
+corners_and_slopes.add_mistake(
+    "turns_not_added_up",
+    "After the first, these are the changes of slope at the corners. Add them up as "
+    "you go.",
+    {"np.cumsum(np.append(far_left, turns))": "np.append(far_left, turns)"},
+)
+corners_and_slopes.add_mistake(
+    "turn_keeps_the_sign_of_w",
+    "A neuron with w < 0 switches off at its corner, so its vw is taken away there, "
+    "not added.",
+    {"(v * np.abs(w))": "(v * w)"},
 )

@@ -47,13 +47,102 @@ def cocksure_forecasts(rng: Generator, size: int) -> tuple[Any, ...]:
     return (log_Q,)
 
 
+def truth_and_scores(rng: Generator, size: int, limit: float = 3) -> tuple[Any, ...]:
+    return draw.distribution(rng, size + 1), draw.numbers(rng, size + 1, limit=limit)
+
+
+@task(
+    title="How wrong is a forecast?",
+    points={"cross_entropy": 1, "entropy": 1, "divergence": 1},
+    statement=r"""
+        Outcome $k$ happens with probability $q_k$, which may be 0. A machine gives it
+        the score $z_k$, and so the probability $p_k = e^{z_k} / \sum_i e^{z_i}$. Return
+        the cross-entropy $-\sum_k q_k \log p_k$, the entropy $-\sum_k q_k \log q_k$,
+        and the divergence
+        $\operatorname{KL}(q \,\|\, p) = \sum_k q_k \log (q_k / p_k)$. Use natural
+        logarithms. An outcome that never happens adds nothing to any of them. All three
+        must be right for scores in the thousands.
+    """,
+    inputs=truth_and_scores,
+    extreme=partial(truth_and_scores, limit=3000),
+    hints=[
+        r"Never form $p$. Work with $\log p_k = z_k - \log \sum_i e^{z_i}$.",
+        "Subtract the largest score from all of them first. No probability changes.",
+        "Take logs only of `q[q > 0]`. The third answer follows from the other two.",
+    ],
+    explanation=r"""
+        After the shift, the largest term of the sum is 1, so the sum can neither
+        overflow nor vanish. The cross-entropy is the entropy, which no machine can
+        avoid, plus the divergence, which is the machine's own fault.
+    """,
+)
+def forecast_surprise(q: Array, z: Array) -> dict[str, float]:
+    """q and z have shape (K,).
+
+    Return a dict of three numbers: "cross_entropy", "entropy" and "divergence".
+    """
+    shifted = z - z.max()
+    log_p = shifted - np.log(np.exp(shifted).sum())
+    cross = -np.sum(q * log_p)
+    possible = q[q > 0]
+    entropy = -np.sum(possible * np.log(possible))
+    return {"cross_entropy": cross, "entropy": entropy, "divergence": cross - entropy}
+
+
+forecast_surprise.add_edge(q=[0, 0.3, 0, 0.7])
+forecast_surprise.add_edge(q=[0, 1, 0, 0])
+forecast_surprise.add_edge(z=0)
+forecast_surprise.add_mistake(
+    "no_shift",
+    "Scores in the thousands overflow here. Subtract the largest before you "
+    "exponentiate.",
+    {"z - z.max()": "z"},
+)
+forecast_surprise.add_mistake(
+    "log_of_p",
+    "p rounds to 0 for a very low score, and its log is then infinite. Go straight to "
+    "log p.",
+    {
+        "shifted - np.log(np.exp(shifted).sum())": (
+            "np.log(np.exp(shifted) / np.exp(shifted).sum())"
+        )
+    },
+)
+forecast_surprise.add_mistake(
+    "log_of_zero",
+    "An outcome with q = 0 gives 0 times infinity here. Leave it out of the entropy.",
+    {"q[q > 0]": "q"},
+)
+forecast_surprise.add_mistake(
+    "scores_taken_for_logs",
+    "This takes the scores for log p. They must be normalized first.",
+    {"shifted - np.log(np.exp(shifted).sum())": "z"},
+)
+forecast_surprise.add_mistake(
+    "mean_for_expectation",
+    "The cross-entropy is divided by K. The probabilities q already weight the "
+    "surprises.",
+    {"np.sum(q * log_p)": "np.mean(q * log_p)"},
+)
+forecast_surprise.add_mistake(
+    "divergence_adds",
+    "The divergence is the cross-entropy minus the entropy. This adds them.",
+    {"cross - entropy": "cross + entropy"},
+)
+forecast_surprise.add_mistake(
+    "divergence_turned_round",
+    "This is KL(p ‖ q). The truth q comes first, and does the weighting.",
+    {"cross - entropy": "np.exp(log_p) @ (log_p - np.log(q))"},
+)
+
+
 @task(
     title="How many sides has this die?",
     statement=r"""
-        An entropy is hard to picture, so it is often reported as a *perplexity*: the
-        number of sides, not always whole, of a fair die that has the same entropy.
-        Return the perplexity of the distribution `q`. Some of its entries may be
-        exactly 0.
+        An entropy, $-\sum_k q_k \log q_k$, is hard to picture, so it is often reported
+        as a *perplexity*: the number of sides, not always whole, of a fair die that has
+        the same entropy. Return the perplexity of the distribution `q`. Some of its
+        entries may be exactly 0.
     """,
     inputs=distribution_with_gaps,
     hints=[
@@ -71,6 +160,12 @@ def perplexity_of(q: Array) -> float:
     """q has shape (K,) and adds up to 1. Return a number."""
     possible = q[q > 0]
     return np.exp(-np.sum(possible * np.log(possible)))
+
+
+perplexity_of.add_edge(q=[1])
+perplexity_of.add_edge(q=[0, 1, 0])
+perplexity_of.add_edge(q=[0.25, 0.25, 0.25, 0.25])
+perplexity_of.add_edge(q=[0.999, 0.0005, 0.0005])
 
 
 @perplexity_of.mistake(
@@ -97,6 +192,40 @@ perplexity_of.add_mistake(
     "No die has less than one side. A surprise is minus the log of a probability, and "
     "the minus is missing.",
     {"-np.sum": "np.sum"},
+)
+perplexity_of.add_mistake(
+    "counts_the_outcomes",
+    "This counts the possible outcomes, which is the perplexity only if they are "
+    "equally likely.",
+    {"np.exp(-np.sum(possible * np.log(possible)))": "len(possible)"},
+)
+perplexity_of.add_mistake(
+    "mean_for_expectation",
+    "This divides the entropy by the number of outcomes. The probabilities already "
+    "weight the surprises, so just add.",
+    {"np.sum": "np.mean"},
+)
+perplexity_of.add_mistake(
+    "surprises_not_weighted",
+    "This averages the surprises as if all outcomes were equally likely. Weight each "
+    "by its probability.",
+    {"np.sum(possible * np.log(possible))": "np.mean(np.log(possible))"},
+)
+perplexity_of.add_mistake(
+    "inverse_sum_of_squares",
+    "This is 1 over the sum of the squared probabilities. The perplexity comes from "
+    "the entropy.",
+    {"np.exp(-np.sum(possible * np.log(possible)))": "1 / np.sum(q**2)"},
+)
+perplexity_of.add_mistake(
+    "entropy_in_bits",
+    "This is the entropy, in bits. Return the number of sides of a die that has that "
+    "entropy.",
+    {
+        "np.exp(-np.sum(possible * np.log(possible)))": (
+            "-np.sum(possible * np.log2(possible))"
+        )
+    },
 )
 
 
@@ -126,6 +255,12 @@ def accuracy_gap_error(q_a: float, N_a: int, q_b: float, N_b: int) -> float:
     return np.sqrt(q_a * (1 - q_a) / N_a + q_b * (1 - q_b) / N_b)
 
 
+accuracy_gap_error.add_edge(N_a=400, N_b=400)
+accuracy_gap_error.add_edge(q_a=0.8, q_b=0.8)
+accuracy_gap_error.add_edge(q_b=1)
+accuracy_gap_error.add_edge(q_a=0.1, N_a=7)
+
+
 @accuracy_gap_error.mistake(
     "This adds the two standard errors. Independent errors partly cancel: it is their "
     "variances that add."
@@ -147,6 +282,46 @@ accuracy_gap_error.add_mistake(
 )
 def stops_at_the_variance(q_a: float, N_a: int, q_b: float, N_b: int) -> float:
     return q_a * (1 - q_a) / N_a + q_b * (1 - q_b) / N_b
+
+
+accuracy_gap_error.add_mistake(
+    "pools_the_photographs",
+    "This divides both variances by N_a + N_b. Each accuracy is a mean over its own "
+    "test only.",
+    {
+        "np.sqrt(q_a * (1 - q_a) / N_a + q_b * (1 - q_b) / N_b)": (
+            "np.sqrt((q_a * (1 - q_a) + q_b * (1 - q_b)) / (N_a + N_b))"
+        )
+    },
+)
+accuracy_gap_error.add_mistake(
+    "variance_of_the_counts",
+    "This multiplies by N, which gives the variance of a count. An accuracy is that "
+    "count over N.",
+    {"/ N_a + q_b * (1 - q_b) / N_b": "* N_a + q_b * (1 - q_b) * N_b"},
+)
+accuracy_gap_error.add_mistake(
+    "one_photograph_each",
+    "This is the spread for one photograph each. A mean of N answers has 1/N of their "
+    "variance.",
+    {"/ N_a + q_b * (1 - q_b) / N_b": "+ q_b * (1 - q_b)"},
+)
+accuracy_gap_error.add_mistake(
+    "divides_by_n_minus_one",
+    "This divides by N − 1, as for an estimated variance. Here the true probabilities "
+    "are given.",
+    {"/ N_a + q_b * (1 - q_b) / N_b": "/ (N_a - 1) + q_b * (1 - q_b) / (N_b - 1)"},
+)
+accuracy_gap_error.add_mistake(
+    "pools_the_accuracies",
+    "This gives both machines one pooled accuracy. Each has a variance of its own.",
+    {
+        "return np.sqrt(q_a * (1 - q_a) / N_a + q_b * (1 - q_b) / N_b)": (
+            "q = (q_a * N_a + q_b * N_b) / (N_a + N_b)\nreturn np.sqrt(q * (1 - q) * "
+            "(1 / N_a + 1 / N_b))"
+        )
+    },
+)
 
 
 @task(
@@ -180,6 +355,11 @@ def measured_jacobian(f: Callable[[Array], Array], x: Array, epsilon: float) -> 
     return np.column_stack([(f(x + v) - f(x - v)) / (2 * epsilon) for v in nudges])
 
 
+measured_jacobian.add_edge(x=0)
+measured_jacobian.add_edge(f=Function("lambda x: x**3"), epsilon=0.5)
+measured_jacobian.add_edge(f=Function("lambda x: np.append(x, x @ x) ** 2"))
+
+
 measured_jacobian.add_mistake(
     "row_for_each_input",
     "This is the transpose. A Jacobian has a row for each output and a column for each "
@@ -197,6 +377,32 @@ measured_jacobian.add_mistake(
     "Every slope is twice too large. How far apart are the two points that you "
     "compare?",
     {"(2 * epsilon)": "epsilon"},
+)
+measured_jacobian.add_mistake(
+    "nudges_every_input",
+    "This nudges all the inputs at once. Each column needs one nudged, and the rest "
+    "held still.",
+    {"np.eye(len(x))": "np.ones((len(x), len(x)))"},
+)
+measured_jacobian.add_mistake(
+    "nudges_pile_up",
+    "Each nudge is still there when the next is made. Start again from x for every "
+    "column.",
+    {"np.eye(len(x))": "np.tri(len(x))"},
+)
+measured_jacobian.add_mistake(
+    "one_sided_over_two_nudges",
+    "This nudges only upwards, and still divides by 2ε. Compare x + ε with x − ε.",
+    {"f(x + v) - f(x - v)": "f(x + v) - f(x)"},
+)
+measured_jacobian.add_mistake(
+    "half_a_nudge_each_way",
+    "This nudges by ε/2 each way. It should be the whole ε, with the ends 2ε apart.",
+    {
+        "(f(x + v) - f(x - v)) / (2 * epsilon)": (
+            "(f(x + v / 2) - f(x - v / 2)) / epsilon"
+        )
+    },
 )
 
 
@@ -232,6 +438,11 @@ def log_mean_probability(log_P: Array) -> Array:
     return log_total - np.log(log_P.shape[1])
 
 
+log_mean_probability.add_edge(log_P=[[-2], [-0.5], [-1]])
+log_mean_probability.add_edge(log_P=[[-1, -1, -3], [0, 0, 0]])
+log_mean_probability.add_edge(log_P=[[-40, -42], [-9, -17], [-1, -7], [-90, -90]])
+
+
 log_mean_probability.add_starter(
     {
         "max(axis=1)": "max()",
@@ -259,6 +470,14 @@ log_mean_probability.add_mistake(
 )
 def averages_the_logs(log_P: Array) -> Array:
     return log_P.mean(axis=1)
+
+
+log_mean_probability.add_mistake(
+    "shift_not_restored",
+    "The maximum is taken out before the exponential, and never added back after the "
+    "log.",
+    {"m + np.log": "np.log"},
+)
 
 
 @task(
@@ -295,6 +514,13 @@ def unit_length_gradient(W: Array, x: Array, grad_u: Array) -> Array:
     return W.T @ (grad_u - u * (u @ grad_u)) / length
 
 
+unit_length_gradient.add_edge(
+    W=[[1, 2, -1], [0.5, 0, 2]], x=[1, -1, 0.5], grad_u=[2, -1]
+)
+unit_length_gradient.add_edge(W=[[1, 2], [-3, 1]], x=[0.02, 0], grad_u=[1, 0.5])
+unit_length_gradient.add_edge(W=[[0.6, 1], [0.8, -2]], x=[1, 0], grad_u=[1, 2])
+
+
 @unit_length_gradient.mistake(
     "This treats the length as a constant. It depends on z too, which is a second path "
     "to the loss."
@@ -320,6 +546,22 @@ unit_length_gradient.add_mistake(
     "This is the gradient by z. It has one more step to go back, to x.",
     {"W.T @": ""},
 )
+unit_length_gradient.add_mistake(
+    "adds_the_radial_part",
+    "The part of grad_u along u is added. Lengthening z does not change u, so take "
+    "that part away.",
+    {"grad_u - u *": "grad_u + u *"},
+)
+unit_length_gradient.add_mistake(
+    "divides_by_the_length_twice",
+    "This divides by the length of z once too often.",
+    {"(u @ grad_u)) / length": "(u @ grad_u)) / length**2"},
+)
+unit_length_gradient.add_mistake(
+    "projects_on_z",
+    "This takes away z times z·grad_u. A projection needs the unit vector u.",
+    {"u * (u @ grad_u)": "z * (z @ grad_u)"},
+)
 
 
 @task(
@@ -329,8 +571,9 @@ unit_length_gradient.add_mistake(
     statement=r"""
         Each of $M$ machines offers a distribution $q^{(m)}$ on the same $K$ outcomes,
         and row $m$ of `log_Q` holds its logarithms. Find the one distribution $p$ that
-        makes $\frac{1}{M} \sum_m \operatorname{KL}(p \,\|\, q^{(m)})$ smallest. Mind
-        the order: $p$ comes first. It must work for logs of minus several thousand.
+        makes $\frac{1}{M} \sum_m \operatorname{KL}(p \,\|\, q^{(m)})$ smallest, where
+        $\operatorname{KL}(p \,\|\, q) = \sum_k p_k \log (p_k / q_k)$. Mind the order:
+        $p$ comes first. It must work for logs of minus several thousand.
     """,
     inputs=lambda rng, size: (np.log(draw.distribution(rng, size + 1, size + 2)),),
     extreme=cocksure_forecasts,
@@ -355,6 +598,13 @@ def least_divergent_forecast(log_Q: Array) -> Array:
     z = log_Q.mean(axis=0)
     shares = np.exp(z - z.max())
     return shares / shares.sum()
+
+
+least_divergent_forecast.add_edge(log_Q=np.log([[0.2, 0.5, 0.3]]))
+least_divergent_forecast.add_edge(
+    log_Q=np.log([[0.9, 0.1], [0.1, 0.9], [0.5, 0.5], [0.5, 0.5]])
+)
+least_divergent_forecast.add_edge(log_Q=[[0, -30, -36], [-32, 0, -25]])
 
 
 @least_divergent_forecast.mistake(
@@ -383,4 +633,14 @@ least_divergent_forecast.add_mistake(
     "The formula is right, but when every outcome has been vetoed, all the "
     "exponentials underflow and leave 0 over 0. Take out a common factor first.",
     {"z - z.max()": "z"},
+)
+least_divergent_forecast.add_mistake(
+    "returns_the_logs",
+    "These are the logs of the probabilities. Return the probabilities.",
+    {"shares / shares.sum()": "np.log(shares / shares.sum())"},
+)
+least_divergent_forecast.add_mistake(
+    "stops_at_the_mean_log",
+    "These are the means of the logs. Exponentiate them, and make them add up to 1.",
+    {"shares / shares.sum()": "z"},
 )

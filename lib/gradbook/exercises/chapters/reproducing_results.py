@@ -36,6 +36,98 @@ def images_and_moves(rng: Generator, size: int) -> tuple[Any, ...]:
     return images, rng.integers(-1, 2, size), rng.integers(-1, 2, size)
 
 
+def runs_and_a_claim(rng: Generator, size: int) -> tuple[Any, ...]:
+    """The runs do not all have the same accuracy."""
+    y = rng.integers(3, size=size + 4)
+    while True:
+        slips = rng.choice([0, 0, 0, 1, 2], (size + 1, len(y)))
+        if np.ptp((slips == 0).sum(axis=1)):
+            return (y + slips) % 3, y, draw.number(rng, 0.3, 0.95)
+
+
+@task(
+    title="Judge a reproduction, from nothing",
+    points={"accuracies": 1, "spread": 1, "gap": 1},
+    statement=r"""
+        You have run a program from $R \ge 2$ seeds, and row $r$ of `predictions` holds
+        run $r$'s answers on a test whose labels are `y`. A paper reports the accuracy
+        `published`, from one run. Return each run's accuracy, as a fraction, and their
+        spread $s$, which is the root of the unbiased sample variance. Then suppose that
+        the paper's run is one more independent run of your program, and let $s$ stand
+        for the standard deviation of any one run. Return the gap: the published
+        accuracy minus your mean, divided by the standard deviation of that difference.
+        Your runs do not all have the same accuracy.
+    """,
+    inputs=runs_and_a_claim,
+    hints=[
+        "The unbiased variance divides by $R - 1$.",
+        "The published run has the variance $s^2$, and your mean has $s^2 / R$.",
+        "The variances of independent terms add, even in a difference.",
+    ],
+    explanation=r"""
+        The difference has the variance $s^2 (1 + 1/R)$. More runs pin down your own
+        mean, but the published run keeps its luck, so the divisor never falls below
+        $s$. With a good many runs, a gap of less than about 2 is no sign that the
+        programs differ.
+    """,
+)
+def judge_reproduction(
+    predictions: Array, y: Array, published: float
+) -> dict[str, Any]:
+    """predictions has shape (R, N), and y has shape (N,).
+
+    Return a dict: "accuracies" of shape (R,), and the numbers "spread" and "gap".
+    """
+    x = (predictions == y).mean(axis=1)
+    s = x.std(ddof=1)
+    gap = (published - x.mean()) / (s * np.sqrt(1 + 1 / len(x)))
+    return {"accuracies": x, "spread": s, "gap": gap}
+
+
+judge_reproduction.add_edge(predictions=[[0, 1], [1, 0], [0, 0], [0, 1]], y=[0, 1])
+judge_reproduction.add_edge(
+    predictions=[[0, 1, 2, 2], [0, 0, 1, 1]], y=[0, 1, 2, 1], published=0.625
+)
+judge_reproduction.add_mistake(
+    "divides_by_all_the_runs",
+    "The variance is divided by R. The unbiased one divides by R − 1.",
+    {"ddof=1": ""},
+)
+judge_reproduction.add_mistake(
+    "variance_for_spread",
+    "This uses the sample variance for s. Take its root.",
+    {"x.std": "x.var"},
+)
+judge_reproduction.add_mistake(
+    "only_our_luck",
+    "The gap is divided by the standard error of your mean alone. The published run "
+    "has its own luck too.",
+    {"1 + 1 / len(x)": "1 / len(x)"},
+)
+judge_reproduction.add_mistake(
+    "only_their_luck",
+    "The gap is divided by s alone. Your mean is uncertain too, and adds s²/R to the "
+    "variance.",
+    {"* np.sqrt(1 + 1 / len(x))": ""},
+)
+judge_reproduction.add_mistake(
+    "adds_standard_deviations",
+    "This adds two standard deviations. It is the variances that add.",
+    {"np.sqrt(1 + 1 / len(x))": "(1 + 1 / np.sqrt(len(x)))"},
+)
+judge_reproduction.add_mistake(
+    "accuracy_of_each_image",
+    "This averages over the runs, for each image. Average over the images, for each "
+    "run.",
+    {"axis=1": "axis=0"},
+)
+judge_reproduction.add_mistake(
+    "error_rates",
+    "These are the shares of wrong answers. Count the right ones.",
+    {"predictions == y": "predictions != y"},
+)
+
+
 @task(
     title="Put a bar on the mean",
     statement=r"""
@@ -61,6 +153,11 @@ def mean_over_seeds(scores: Array) -> tuple[float, float]:
     return mean, np.sqrt(sample_variance / R)
 
 
+mean_over_seeds.add_edge(scores=[90, 90, 90])
+mean_over_seeds.add_edge(scores=[0.5, 0.9, 0.5, 0.7])
+mean_over_seeds.add_edge(scores=range(60, 95))
+
+
 mean_over_seeds.add_mistake(
     "divides_by_all_the_runs",
     "This variance divides by R, as NumPy's does by default. It is too small, because "
@@ -76,6 +173,16 @@ mean_over_seeds.add_mistake(
     "shrinks_too_fast",
     "It is the variance that falls as 1/R. The standard error is its square root.",
     {"np.sqrt(sample_variance / R)": "np.sqrt(sample_variance) / R"},
+)
+mean_over_seeds.add_mistake(
+    "variance_for_deviation",
+    "This divides the variance by √R. Take the variance's root too.",
+    {"np.sqrt(sample_variance / R)": "sample_variance / np.sqrt(R)"},
+)
+mean_over_seeds.add_mistake(
+    "stops_at_the_variance",
+    "This is the sample variance. Divide it by R, and take the root.",
+    {"np.sqrt(sample_variance / R)": "sample_variance"},
 )
 
 
@@ -105,6 +212,11 @@ def images_to_tell_apart(split: float, lead: float) -> float:
     return 4 * (split - lead**2) / lead**2
 
 
+images_to_tell_apart.add_edge(split=0.1, lead=0.1)
+images_to_tell_apart.add_edge(split=1, lead=0.5)
+images_to_tell_apart.add_edge(split=0.05, lead=0.003)
+
+
 images_to_tell_apart.add_mistake(
     "uses_the_mean_square",
     "This takes the mean square for the variance. Subtract the square of the mean.",
@@ -126,10 +238,13 @@ images_to_tell_apart.add_mistake(
 @task(
     title="Same test, two networks",
     points=2,
-    statement=r"""
+    statement="""
         Two networks have predicted the classes of the same $N$ images. Return the
         first's accuracy minus the second's, and the paired standard error of that
-        difference. Use the observed shares of wins and losses as $q_+$ and $q_-$.
+        difference. Score each image $1$ if only the first is right, $-1$ if only the
+        second is, and 0 otherwise. The difference is the mean of those scores. Estimate
+        the variance of one score by their mean squared distance from that mean,
+        dividing by $N$.
     """,
     inputs=three_labellings,
     hints=[
@@ -147,6 +262,12 @@ def paired_lead(first: Array, second: Array, y: Array) -> tuple[float, float]:
     wins = np.mean((first == y) & (second != y))
     losses = np.mean((first != y) & (second == y))
     return wins - losses, np.sqrt((wins + losses - (wins - losses) ** 2) / len(y))
+
+
+paired_lead.add_edge(first=[0, 1, 2], second=[0, 1, 2], y=[0, 1, 1])
+paired_lead.add_edge(first=[0, 1, 0, 0], second=[1, 0, 0, 1], y=[0, 0, 0, 0])
+paired_lead.add_edge(first=[1, 1, 0, 2], second=[0, 1, 0, 0], y=[0, 1, 0, 0])
+paired_lead.add_edge(first=[0, 1, 0, 2], second=[1, 0, 1, 2], y=[0, 1, 1, 2])
 
 
 @paired_lead.mistake(
@@ -169,6 +290,18 @@ paired_lead.add_mistake(
     "This is the quick rule, which supposes that the networks are equally good. The "
     "variance also subtracts the square of the lead.",
     {"- (wins - losses) ** 2": ""},
+)
+paired_lead.add_mistake(
+    "square_of_the_splits",
+    "The variance takes away the square of wins plus losses. The mean is wins minus "
+    "losses.",
+    {"(wins - losses) ** 2": "(wins + losses) ** 2"},
+)
+paired_lead.add_mistake(
+    "adds_the_squared_lead",
+    "The variance adds the squared lead. A variance is the mean square minus the "
+    "squared mean.",
+    {"- (wins - losses) ** 2": "+ (wins - losses) ** 2"},
 )
 
 
@@ -199,6 +332,16 @@ def fair_report(validation: Array, test: Array) -> float:
     return test[choice].mean()
 
 
+fair_report.add_edge(
+    validation=[[90, 90], [95, 80], [70, 72]], test=[[88, 85], [93, 91], [60, 99]]
+)
+fair_report.add_edge(
+    validation=[[80, 81, 82, 99], [84, 84, 84, 84]],
+    test=[[70, 71, 72, 90], [85, 86, 87, 88]],
+)
+fair_report.add_edge(validation=[[80], [90]], test=[[95], [85]])
+
+
 fair_report.add_starter(
     {"validation": "test", "test[choice].mean()": "test[choice].max()"}
 )
@@ -217,6 +360,37 @@ fair_report.add_mistake(
     "This reports the score that won the contest, luck included. The test set is there "
     "to measure the winner afresh.",
     {"test[choice]": "validation[choice]"},
+)
+fair_report.add_mistake(
+    "chooses_by_the_best_seed",
+    "This chooses by a candidate's best validation run. Use its mean.",
+    {"validation.mean(axis=1)": "validation.max(axis=1)"},
+)
+fair_report.add_mistake(
+    "chooses_the_worst",
+    "This chooses the lowest validation accuracy.",
+    {".argmax()": ".argmin()"},
+)
+fair_report.add_mistake(
+    "reports_the_chosen_seed",
+    "This reports the seed that did best on validation. A reader's new seed gets the "
+    "mean.",
+    {"test[choice].mean()": "test[choice, validation[choice].argmax()]"},
+)
+fair_report.add_mistake(
+    "averages_every_candidate",
+    "This averages all the candidates. Report the chosen one.",
+    {"test[choice].mean()": "test.mean()"},
+)
+fair_report.add_mistake(
+    "reports_the_median",
+    "This is the median over the seeds. What a reader can expect is the mean.",
+    {"test[choice].mean()": "np.median(test[choice])"},
+)
+fair_report.add_mistake(
+    "reports_the_first_seed",
+    "This reports the first seed only. Average over all of them.",
+    {"test[choice].mean()": "test[choice, 0]"},
 )
 
 
@@ -248,6 +422,13 @@ def move_images(images: Array, down: Array, right: Array) -> Array:
     return moved
 
 
+move_images.add_edge(down=0, right=0)
+move_images.add_edge(down=[1, -1, 0], right=0)
+move_images.add_edge(down=0, right=[1, -1, 0])
+move_images.add_edge(4, down=[1, 1, -1, -1], right=[1, -1, 1, -1])
+move_images.add_edge(images=[[[1, 2], [3, 4], [5, 6]]], down=[1], right=[-1])
+
+
 @move_images.mistake(
     "What leaves one edge comes back at the other, so a shoe's toe lands behind its "
     "heel. The empty pixels should be 0."
@@ -267,16 +448,37 @@ move_images.add_mistake(
     "The axes are swapped. An image's first index is its row, and counts downward.",
     {"1 - down, 1 - right": "1 - right, 1 - down"},
 )
+move_images.add_mistake(
+    "repeats_the_border",
+    "The empty pixels repeat the border here. They should be 0.",
+    {"[(0, 0), (1, 1), (1, 1)]": '[(0, 0), (1, 1), (1, 1)], "edge"'},
+)
+move_images.add_mistake(
+    "moves_up",
+    "This moves the images up where down is 1. Row 0 is the top.",
+    {"1 - down": "1 + down"},
+)
+move_images.add_mistake(
+    "moves_left",
+    "This moves the images left where right is 1.",
+    {"1 - right": "1 + right"},
+)
+move_images.add_mistake(
+    "moves_lose_their_sign",
+    "A move of −1 is made as one of +1.",
+    {"1 - down, 1 - right": "1 - abs(down), 1 - abs(right)"},
+)
 
 
 @task(
     title="The best of M different runs",
     kind="derive",
     points=3,
-    statement=r"""
-        The chapter drew $M$ of the $R$ recorded runs *with* replacement, so it could
-        draw one run twice. Now draw $M$ *different* runs, with every such set equally
-        likely. Return the expected best score. There can be far too many sets to list.
+    statement="""
+        A paper that reports its best run reports too much. From $R$ recorded runs,
+        whose results are `scores`, draw $M$ *different* runs, with every such set
+        equally likely. Return the expected best score. There can be far too many sets
+        to list.
     """,
     inputs=lambda rng, size: (percentages(rng, size + 2), int(rng.integers(size)) + 2),
     extreme=lambda rng, size: (percentages(rng, 50 + size), 25),
@@ -297,6 +499,12 @@ def best_of_distinct_runs(scores: Array, M: int) -> float:
     R, i = len(scores), np.arange(M)
     all_below = [np.prod((r - i) / (R - i)) for r in range(R + 1)]
     return np.diff(all_below) @ np.sort(scores)
+
+
+best_of_distinct_runs.add_edge(M=5)
+best_of_distinct_runs.add_edge(M=2)
+best_of_distinct_runs.add_edge(scores=[90, 92, 90, 92, 85], M=3)
+best_of_distinct_runs.add_edge(scores=range(70, 82), M=6)
 
 
 @best_of_distinct_runs.mistake(
@@ -321,3 +529,31 @@ best_of_distinct_runs.add_mistake(
 )
 def averages_the_top(scores: Array, M: int) -> float:
     return np.sort(scores)[-M:].mean()
+
+
+best_of_distinct_runs.add_mistake(
+    "sorted_downwards",
+    "The chances are paired with the scores in reverse, which gives the expected "
+    "worst.",
+    {"np.sort(scores)": "np.sort(scores)[::-1]"},
+)
+best_of_distinct_runs.add_mistake(
+    "best_of_all",
+    "This is the best of all R runs. A set of M may miss it.",
+    {"np.diff(all_below) @ np.sort(scores)": "scores.max()"},
+)
+best_of_distinct_runs.add_mistake(
+    "chance_of_at_most",
+    "This weights each score by the chance that the best is at most that. It needs the "
+    "chance of exactly that.",
+    {
+        "np.diff(all_below) @ np.sort(scores)": (
+            "np.array(all_below[1:]) @ np.sort(scores)"
+        )
+    },
+)
+best_of_distinct_runs.add_mistake(
+    "one_run_short",
+    "This is the expected best of M − 1 runs.",
+    {"np.arange(M)": "np.arange(M - 1)"},
+)

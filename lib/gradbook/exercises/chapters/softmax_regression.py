@@ -46,10 +46,135 @@ def samples_and_model(rng: Generator, size: int) -> tuple[Any, ...]:
             return draw.numbers(rng, size, d), W, draw.numbers(rng, K)
 
 
+def batch_and_model(rng: Generator, size: int, limit: float = 2) -> tuple[Any, ...]:
+    N, d, K = size + 1, 1 + size % 3, 2 + size // 2
+    X, y = draw.numbers(rng, N, d, limit=limit), rng.integers(K, size=N)
+    W, b = draw.numbers(rng, K, d, limit=1), draw.numbers(rng, K, limit=1)
+    return X, y, W, b, draw.number(rng, 0.1, 0.9)
+
+
+@task(
+    title="Softmax regression, from nothing",
+    points={"objective": 1, "dW": 1, "db": 1},
+    statement=r"""
+        A sample $x$ gets the scores $z = Wx + b$, and class $k$ gets the probability
+        $p_k = e^{z_k} / \sum_i e^{z_i}$. The loss of a sample with the label $y$ is
+        $-\log p_y$. The objective $L$ is the mean loss over the rows of `X`, plus
+        $\lambda / 2$ times the sum of the squared entries of $W$, where $\lambda$ is
+        `decay`. Return $L$ and its gradients by $W$ and $b$. Write the softmax
+        yourself, so that it is right for scores in the thousands.
+    """,
+    inputs=batch_and_model,
+    extreme=partial(batch_and_model, limit=3000),
+    hints=[
+        "The scores of the whole batch are `X @ W.T + b`, with a row for each sample.",
+        r"Subtract each row's maximum, and find $\log p$ before you find $p$.",
+        r"The errors are $\Delta = P - Y$, with one-hot rows in $Y$. Then $\nabla_W L$ "
+        r"is $\Delta^\top X / N + \lambda W$.",
+    ],
+    explanation=r"""
+        The loss is $\log \sum_i e^{z_i} - z_y$. The first term's derivative by $z_k$ is
+        $p_k$, and the second's is 1 at the label, so the error is prediction minus
+        truth. The product $\Delta^\top X$ adds up error times input over the samples.
+    """,
+)
+def softmax_objective_and_gradient(
+    X: Array, y: Array, W: Array, b: Array, decay: float
+) -> dict[str, Any]:
+    """X has shape (N, d), W (K, d) and b (K,). y holds N labels from 0 to K - 1.
+
+    Return a dict: the number "objective", "dW" of shape (K, d) and "db" of shape (K,).
+    """
+    Z = X @ W.T + b
+    Z = Z - Z.max(axis=1, keepdims=True)
+    log_P = Z - np.log(np.exp(Z).sum(axis=1, keepdims=True))
+    Y = np.eye(len(W))[y]
+    loss = -log_P[Y == 1].mean()
+    Delta = np.exp(log_P) - Y
+    return {
+        "objective": loss + decay / 2 * np.sum(W**2),
+        "dW": Delta.T @ X / len(X) + decay * W,
+        "db": Delta.mean(axis=0),
+    }
+
+
+softmax_objective_and_gradient.add_edge(decay=0)
+softmax_objective_and_gradient.add_edge(b=0)
+softmax_objective_and_gradient.add_edge(W=0, b=0)
+softmax_objective_and_gradient.add_edge(y=0)
+softmax_objective_and_gradient.add_edge(
+    X=[[0.5, -1.5]], y=[2], W=[[1, 0.5], [-0.5, 2], [0, 1]]
+)
+softmax_objective_and_gradient.add_mistake(
+    "sums_the_batch",
+    "This adds up the samples. The objective is their mean, so it and its gradients "
+    "need 1/N.",
+    {".mean()": ".sum()", "/ len(X)": "", "Delta.mean": "Delta.sum"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "gradients_are_sums",
+    "The objective is right, but the gradients lack the 1/N of its mean.",
+    {"/ len(X)": "", "Delta.mean": "Delta.sum"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "weight_gradient_is_a_sum",
+    "The gradient by W lacks the 1/N of the mean.",
+    {"/ len(X)": ""},
+)
+softmax_objective_and_gradient.add_mistake(
+    "truth_minus_prediction",
+    "The errors are Y − P here. They should be prediction minus truth.",
+    {"np.exp(log_P) - Y": "Y - np.exp(log_P)"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "label_not_subtracted",
+    "The errors are just P here. Subtract 1 at each sample's label.",
+    {"np.exp(log_P) - Y": "np.exp(log_P)"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "gradient_without_penalty",
+    "The gradient by W lacks the penalty's part, λW.",
+    {"+ decay * W": ""},
+)
+softmax_objective_and_gradient.add_mistake(
+    "objective_without_penalty",
+    "The gradients are right, but the objective lacks its penalty.",
+    {"+ decay / 2 * np.sum(W**2)": ""},
+)
+softmax_objective_and_gradient.add_mistake(
+    "penalty_without_its_half",
+    "The objective's penalty lacks its ½.",
+    {"decay / 2": "decay"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "softmax_down_the_columns",
+    "This normalizes each class over the samples. Each sample's row should add up to "
+    "1.",
+    {"Z.max(axis=1": "Z.max(axis=0", ".sum(axis=1": ".sum(axis=0"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "scores_without_biases",
+    "The scores are computed without their biases.",
+    {"W.T + b": "W.T"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "no_shift",
+    "Scores in the thousands overflow here. Subtract each row's maximum first.",
+    {"Z = Z - Z.max(axis=1, keepdims=True)": ""},
+)
+softmax_objective_and_gradient.add_mistake(
+    "log_of_the_softmax",
+    "A tiny probability rounds to 0, and its log is infinite. Find log p from the "
+    "shifted scores.",
+    {"-log_P[Y == 1]": "-np.log(np.exp(log_P))[Y == 1]"},
+)
+
+
 @task(
     title="A friend rules some classes out",
     statement="""
-        A friend tells us that sample $n$ belongs to one of the classes for which
+        The softmax of row $n$ of `Z` gives the probabilities of sample $n$'s classes. A
+        friend tells us that sample $n$ belongs to one of the classes for which
         `allowed[n]` is true. There is always at least one. From the scores `Z`, return
         the new probabilities: 0 for each class that is ruled out, with the odds between
         the others unchanged. It must be right for scores in the thousands.
@@ -70,6 +195,13 @@ def samples_and_model(rng: Generator, size: int) -> tuple[Any, ...]:
 def softmax_among_allowed(Z: Array, allowed: Array) -> Array:
     """Z and the Boolean array allowed have shape (N, K). Return shape (N, K)."""
     return gb.softmax(np.where(allowed, Z, -np.inf))
+
+
+softmax_among_allowed.add_edge(allowed=True)
+softmax_among_allowed.add_edge(Z=0)
+softmax_among_allowed.add_edge(
+    Z=[[0, 2], [-1, -1], [9, 17], [-8, 1]], allowed=[[1, 1], [1, 0], [1, 0], [1, 1]]
+)
 
 
 softmax_among_allowed.add_mistake(
@@ -94,6 +226,37 @@ def does_not_share_out(Z: Array, allowed: Array) -> Array:
 def rules_out_too_late(Z: Array, allowed: Array) -> Array:
     P = gb.softmax(Z) * allowed
     return P / P.sum(axis=1, keepdims=True)
+
+
+softmax_among_allowed.add_mistake(
+    "mask_turned_round",
+    "This rules out the classes that are allowed, and keeps the others.",
+    {"np.where(allowed, Z, -np.inf)": "np.where(allowed, -1e9, Z)"},
+)
+softmax_among_allowed.add_mistake(
+    "ruled_out_in_the_total",
+    "The ruled-out classes get 0, but still count as exp(0) in the total, so the rows "
+    "fall short of 1.",
+    {
+        "gb.softmax(np.where(allowed, Z, -np.inf))": (
+            "gb.softmax(Z * allowed) * allowed"
+        )
+    },
+)
+softmax_among_allowed.add_mistake(
+    "one_total_for_all_rows",
+    "This divides by the total of the whole array. Each row needs its own.",
+    {
+        "gb.softmax(np.where(allowed, Z, -np.inf))": (
+            "gb.softmax(Z) * allowed / (gb.softmax(Z) * allowed).sum()"
+        )
+    },
+)
+softmax_among_allowed.add_mistake(
+    "ignores_the_friend",
+    "This is the plain softmax: no class is ruled out.",
+    {"gb.softmax(np.where(allowed, Z, -np.inf))": "gb.softmax(Z)"},
+)
 
 
 @task(
@@ -127,6 +290,11 @@ def class_precision_recall(y: Array, predicted: Array, K: int) -> tuple[Array, A
     return right / np.maximum(called.sum(axis=0), 1), right / Y.sum(axis=0)
 
 
+class_precision_recall.add_edge(y=[0, 1, 2, 2], predicted=[0, 1, 2, 2], K=3)
+class_precision_recall.add_edge(y=[0, 1, 2, 2], predicted=[1, 1, 1, 1], K=3)
+class_precision_recall.add_edge(y=[0, 1, 1], predicted=[1, 0, 0], K=2)
+
+
 class_precision_recall.add_mistake(
     "precision_and_recall_swapped",
     "The two are swapped. Precision comes first, and is a share of the samples that "
@@ -141,6 +309,29 @@ class_precision_recall.add_mistake(
     "A class that is never predicted gives 0 over 0 here. Its precision should be 0.",
     {"np.maximum(called.sum(axis=0), 1)": "called.sum(axis=0)"},
 )
+class_precision_recall.add_mistake(
+    "recall_over_all_samples",
+    "The recall is divided by all the samples. Divide by the real members of that "
+    "class.",
+    {"right / Y.sum(axis=0)": "right / len(y)"},
+)
+class_precision_recall.add_mistake(
+    "adds_one_to_every_count",
+    "Adding 1 to the divisor avoids 0/0, but changes every other precision too.",
+    {"np.maximum(called.sum(axis=0), 1)": "(called.sum(axis=0) + 1)"},
+)
+class_precision_recall.add_mistake(
+    "precision_over_all_samples",
+    "The precision is divided by all the samples. Divide by those predicted to be of "
+    "that class.",
+    {"np.maximum(called.sum(axis=0), 1)": "len(y)"},
+)
+class_precision_recall.add_mistake(
+    "counts_true_negatives",
+    "This counts a sample as a hit when it is neither of the class nor predicted to "
+    "be.",
+    {"(Y * called).sum(axis=0)": "(Y == called).sum(axis=0)"},
+)
 
 
 @task(
@@ -151,9 +342,10 @@ class_precision_recall.add_mistake(
         A one-hot label asks for a certainty that no finite scores can give. *Label
         smoothing* asks for less. It takes a share $\varepsilon$ from the label and
         spreads it evenly over all $K$ classes, the true one included, to make a target
-        $q$. The loss is the cross-entropy $J = -\sum_k q_k \log p_k$. Return the loss
-        and the error $\delta = \partial J / \partial z$ of each sample. Both must be
-        right for scores in the thousands.
+        $q$. The loss is the cross-entropy $J = -\sum_k q_k \log p_k$, where $p$ is the
+        softmax of the sample's row $z$ of `Z`. Return the loss and the error
+        $\delta = \partial J / \partial z$ of each sample. Both must be right for scores
+        in the thousands.
     """,
     inputs=lambda rng, size: (
         *scores_and_labels(rng, size),
@@ -188,6 +380,11 @@ def label_smoothing_loss(Z: Array, y: Array, epsilon: float) -> tuple[Array, Arr
     return -(Q * gb.log_softmax(Z)).sum(axis=1), gb.softmax(Z) - Q
 
 
+label_smoothing_loss.add_edge(epsilon=0)
+label_smoothing_loss.add_edge(Z=0)
+label_smoothing_loss.add_edge(Z=[[9, -8], [1, 1], [-6, 0], [0, 2]], y=[1, 0, 0, 1])
+
+
 label_smoothing_loss.add_mistake(
     "smooths_over_rivals_only",
     "This spreads the share over the K − 1 rivals. Here it goes to all K classes, so "
@@ -212,6 +409,25 @@ label_smoothing_loss.add_mistake(
     "infinite. Go from the scores straight to the logs.",
     {"gb.log_softmax(Z)": "np.log(gb.softmax(Z))"},
 )
+label_smoothing_loss.add_mistake(
+    "whole_share_to_each",
+    "Every class gets the whole of ε. It is shared among K of them.",
+    {"epsilon / K": "epsilon"},
+)
+label_smoothing_loss.add_mistake(
+    "true_class_gets_no_share",
+    "The true class has only 1 − ε here. It gets its ε/K as well.",
+    {
+        "(1 - epsilon) * np.eye(K)[y] + epsilon / K": (
+            "np.where(np.eye(K)[y], 1 - epsilon, epsilon / K)"
+        )
+    },
+)
+label_smoothing_loss.add_mistake(
+    "shared_among_the_samples",
+    "This divides ε by the number of samples. Divide by the number of classes.",
+    {"Z.shape[1]": "Z.shape[1]", "epsilon / K": "epsilon / len(Z)"},
+)
 
 
 @task(
@@ -219,10 +435,11 @@ label_smoothing_loss.add_mistake(
     kind="debug",
     points=2,
     statement="""
-        How far must a sample move before the model changes its mind? For each row of
-        `X`, this should return the distance to the nearest edge of the decision region
-        that it lies in. No two classes have the same weights. It has two faults. Mend
-        both.
+        A model gives a sample the scores $Wx + b$, and picks the class with the
+        largest. How far must a sample move before the model changes its mind? For each
+        row of `X`, this should return the distance to the nearest edge of the decision
+        region that it lies in. No two classes have the same weights. It has two faults.
+        Mend both.
     """,
     inputs=samples_and_model,
     hints=[
@@ -247,6 +464,13 @@ def distance_to_region_edge(X: Array, W: Array, b: Array) -> Array:
         edges = [(z[k] - z[i]) / np.linalg.norm(W[k] - W[i]) for i in rivals]
         distances.append(min(edges))
     return np.array(distances)
+
+
+distance_to_region_edge.add_edge(b=0)
+distance_to_region_edge.add_edge(
+    X=[[1, 1], [2, 0]], W=[[1, 0], [0, 1], [-1, -1]], b=[0, 0, 0]
+)
+distance_to_region_edge.add_edge(X=[[1], [-2], [0.5]], W=[[1], [-2]], b=[0.5, 1])
 
 
 @distance_to_region_edge.starter
@@ -279,6 +503,35 @@ distance_to_region_edge.add_mistake(
     "This is the distance to the furthest rival's line. The region ends as soon as any "
     "one rival draws level.",
     {"min": "max"},
+)
+distance_to_region_edge.add_mistake(
+    "lead_for_distance",
+    "This is a lead in score. To make it a distance, divide by the length of the "
+    "edge's normal.",
+    {"/ np.linalg.norm(W[k] - W[i])": ""},
+)
+distance_to_region_edge.add_mistake(
+    "divides_by_squared_length",
+    "This divides the lead by the squared length of the normal. A distance needs the "
+    "length.",
+    {"np.linalg.norm(W[k] - W[i])": "np.linalg.norm(W[k] - W[i]) ** 2"},
+)
+distance_to_region_edge.add_mistake(
+    "normal_of_the_winner",
+    "This divides by the length of the winner's weights. The edge's normal is the "
+    "difference of two rows.",
+    {"np.linalg.norm(W[k] - W[i])": "np.linalg.norm(W[k])"},
+)
+distance_to_region_edge.add_mistake(
+    "normal_of_the_rival",
+    "This divides by the length of the rival's weights. The edge's normal is the "
+    "difference of two rows.",
+    {"np.linalg.norm(W[k] - W[i])": "np.linalg.norm(W[i])"},
+)
+distance_to_region_edge.add_mistake(
+    "scores_without_biases",
+    "The scores are computed without their biases.",
+    {"X @ W.T + b": "X @ W.T"},
 )
 
 
@@ -313,6 +566,11 @@ def temperature_slope(Z: Array, y: Array, T: float) -> float:
     return -np.sum(Delta * Z) / (len(Z) * T**2)
 
 
+temperature_slope.add_edge(T=1)
+temperature_slope.add_edge(T=0.4)
+temperature_slope.add_edge(Z=[[9, -8], [1, 1], [-6, 0], [0, 2]], y=[1, 0, 0, 1])
+
+
 temperature_slope.add_mistake(
     "slope_by_the_inverse",
     "This is the slope by 1/T, the number that multiplies the scores. One more link of "
@@ -335,6 +593,12 @@ temperature_slope.add_mistake(
     "This averages over the classes too. Paths add, and only the samples are averaged.",
     {"np.sum": "np.mean", "(len(Z) * T**2)": "T**2"},
 )
+temperature_slope.add_mistake(
+    "denominator_held_still",
+    "This follows only the true class's score. T changes the softmax's denominator "
+    "too.",
+    {"gb.softmax(Z / T) - np.eye(Z.shape[1])[y]": "-np.eye(Z.shape[1])[y]"},
+)
 
 
 @task(
@@ -344,9 +608,10 @@ temperature_slope.add_mistake(
     statement=r"""
         A hurried labeller says only "some kind of shoe". So the label of sample $n$ is
         a set: the classes, at least one, for which `allowed[n]` is true. The loss $J$
-        is the model's surprise that the class is in that set. Return the loss and the
-        error $\delta = \partial J / \partial z$ of each sample. Both must be right for
-        scores in the thousands.
+        is the model's surprise that the class is in that set: minus the log of the
+        total probability that the softmax of the sample's row $z$ of `Z` gives to it.
+        Return the loss and the error $\delta = \partial J / \partial z$ of each sample.
+        Both must be right for scores in the thousands.
     """,
     inputs=scores_and_sets,
     extreme=partial(scores_and_sets, limit=3000),
@@ -373,6 +638,12 @@ def label_set_loss(Z: Array, allowed: Array) -> tuple[Array, Array]:
     m = log_P.max(axis=1)
     J = -m - np.log(np.exp(log_P - m[:, None]).sum(axis=1))
     return J, gb.softmax(Z) - gb.softmax(log_P)
+
+
+label_set_loss.add_edge(allowed=True)
+label_set_loss.add_edge(allowed=np.eye(3, 5))
+label_set_loss.add_edge(Z=0)
+label_set_loss.add_edge(Z=[[9, -8, -7], [1, 1, 1]], allowed=[[0, 1, 1], [1, 0, 1]])
 
 
 @label_set_loss.mistake(
@@ -406,3 +677,27 @@ def total_rounds_to_zero(Z: Array, allowed: Array) -> tuple[Array, Array]:
     P = gb.softmax(Z)
     total = (P * allowed).sum(axis=1)
     return -np.log(total), P - P * allowed / total[:, None]
+
+
+label_set_loss.add_mistake(
+    "set_not_renormalized",
+    "The error subtracts the allowed probabilities as they stand. Divide them by their "
+    "total first.",
+    {"gb.softmax(log_P)": "gb.softmax(Z) * allowed"},
+)
+label_set_loss.add_mistake(
+    "likeliest_class_only",
+    "This is the surprise at the likeliest allowed class. Add the probabilities of the "
+    "whole set.",
+    {"-m - np.log(np.exp(log_P - m[:, None]).sum(axis=1))": "-m"},
+)
+label_set_loss.add_mistake(
+    "adds_the_surprises",
+    "This adds the surprises of the allowed classes. Add their probabilities, and take "
+    "one log.",
+    {
+        "-m - np.log(np.exp(log_P - m[:, None]).sum(axis=1))": (
+            "-(gb.log_softmax(Z) * allowed).sum(axis=1)"
+        )
+    },
+)
