@@ -11,6 +11,7 @@ from chapters import CHAPTERS
 from gradbook.exercises import catalogue, check
 from gradbook.exercises.self_check import try_answer
 from gradbook.exercises.sheets import public_sheet, secret_sheet
+from gradbook.exercises.values import encode
 
 EXERCISES = catalogue.built_in()
 every_exercise = pytest.mark.parametrize(
@@ -57,12 +58,18 @@ def test_an_exercise_is_complete(exercise, capsys):
     assert not check(as_student(exercise.stub(), exercise.name))
     assert "not attempted" in capsys.readouterr().out
     shown = public_sheet(exercise)["inputs"]
-    assert not [case for case in secret_sheet(exercise, 1)["inputs"] if case in shown]
+    both = [case for case in secret_sheet(exercise, 1)["inputs"] if case in shown]
+    edges = [encode(case) for case in exercise.edge_cases(np.random.default_rng(0))]
+    assert [case for case in both if case not in edges] == []
+    assert callable(exercise.edges) or all(case in both for case in edges)
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_a_chapter_has_a_full_range(chapter):
-    own = [e for e in EXERCISES.values() if e.chapter == chapter]
+    first, *own = [e for e in EXERCISES.values() if e.chapter == chapter]
+    assert (first.kind, first.points) == ("implement", 3)
+    assert len(first.mistakes) >= 4
+    assert all(e.variations or e.edges for e in [first, *own])
     assert len(own) >= 5
     assert {e.kind for e in own} == {"implement", "derive", "debug"}
     points = [e.points for e in own]

@@ -73,7 +73,7 @@ def recurrent_network(rng: Generator, size: int) -> tuple[Any, ...]:
     inputs=recurrent_network,
     hints=[
         "Go forwards and keep every state. Unrolled, this is a chain of $T$ layers.",
-        r"The last state's error comes through $W^\top$, and each earlier one's through "
+        r"The last state's error comes through $W^\top$, and each earlier one's by "
         r"$R^\top$. Each is then multiplied by its own slope, $1 - a^2$.",
         r"Tick $t$ adds $\delta^{(t+1)} (a^{(t)})^\top$ to the gradient by $R$, and "
         r"$\delta^{(t+1)} (x^{(t)})^\top$ to that by $U$.",

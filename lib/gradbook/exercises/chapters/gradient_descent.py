@@ -86,7 +86,7 @@ def epochs_to_run(rng: Generator, size: int) -> tuple[Any, ...]:
     inputs=epochs_to_run,
     hints=[
         "Use one loop over the epochs, and one inside it over the batches.",
-        "`order[start : start + B]` holds a batch's row numbers, even for the last one.",
+        "`order[start : start + B]` holds a batch's row numbers, even the last's.",
         "Keep a counter of the steps outside both loops.",
     ],
     explanation="""
