@@ -93,3 +93,53 @@ def test_an_unknown_name_gets_a_suggestion():
 
 def test_output_stays_text_in_html():
     assert "<b>" not in evidence("print('<b>')", "raise ValueError('<b>')").html()
+
+
+ANSWER = f"def after_evidence(p, factor): return {RIGHT}"
+ACCEPTED = {
+    "a lambda": f"after_evidence = lambda p, factor: {RIGHT}",
+    "an alias": ANSWER.replace("after_evidence", "mine") + "\nafter_evidence = mine",
+    "decorated": f"def loud(f): return lambda *a: f(*a)\n@loud\n{ANSWER}",
+    "decorated by NumPy": f"@np.errstate(all='ignore')\n{ANSWER}",
+    "vectorized": f"@np.vectorize\n{ANSWER}",
+    "a partial": "from functools import partial\nafter_evidence = "
+    f"partial(lambda k, p, factor: k * {RIGHT}, 1)",
+    "a named tuple": "from collections import namedtuple\nP = namedtuple('P', 'q')\n"
+    + ANSWER.replace(RIGHT, f"P({RIGHT}).q"),
+    "a typed named tuple": "import typing\nclass P(typing.NamedTuple): q: float\n"
+    + ANSWER.replace(RIGHT, f"P({RIGHT}).q"),
+    "a logger": "import logging\nlog = logging.getLogger('mine')\n"
+    "log.addHandler(logging.StreamHandler())\n"
+    + ANSWER.replace("return", "log.debug('p is %s', p); return"),
+}
+
+
+@pytest.mark.parametrize("form", ACCEPTED)
+def test_a_right_answer_is_accepted_however_it_is_made(form):
+    names = {"__name__": "__main__", "np": np, "check": check}
+    exec(f"{ACCEPTED[form]}\nverdict = check(after_evidence)", names)
+    assert names["verdict"], names["verdict"]
+
+
+def test_an_alias_does_not_get_around_the_rules():
+    names = {"__name__": "__main__", "gb": gb, "check": check}
+    exec("after_evidence = gb.softmax\nverdict = check(after_evidence)", names)
+    assert "permits only" in names["verdict"].message
+
+
+def test_an_exception_is_shown_at_the_students_own_line(tmp_path):
+    source = (
+        "def helper(p):\n    return np.reshape(p, (7, 7))\n"
+        "def after_evidence(p, factor):\n    return helper(p)\n"
+    )
+    assert checked(source).details.startswith("It stopped in helper, at line 2\n")
+    (tmp_path / "cell.py").write_text(source)
+    details = checked(compile(source, tmp_path / "cell.py", "exec")).details
+    assert "at line 2:\n  return np.reshape(p, (7, 7))\n" in details
+
+
+def test_what_is_printed_above_a_leftover_raise_is_shown():
+    verdict = evidence("print('shape', p.shape)", "raise NotImplementedError")
+    assert verdict.status == "not attempted"
+    assert verdict.details.endswith("it printed:\nshape (1,)\n")
+    assert not evidence("raise NotImplementedError").details

@@ -173,6 +173,10 @@ class Exercise:
     def source(self, function: Answer | None = None) -> str:
         """The reference or a mistake, as a student would have written it."""
         head = source.head_of(self.reference)
+        if inspect.isfunction(function) and function is not self.buggy:
+            own = inspect.signature(function).parameters
+            if list(own) != list(inspect.signature(self.reference).parameters):
+                head = source.head_of(function, self.name)
         return source.joined(head, body_of(function or self.reference))
 
     def driver(self) -> str:

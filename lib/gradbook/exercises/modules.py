@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Any
@@ -24,6 +25,8 @@ CHECKER = (
     "gradbook.exercises.self_check",
 )
 IMPORT = re.compile(r"^from (gradbook\S*) import", re.MULTILINE)
+OTHER_IMPORT = re.compile(r"^(?:import |from (?!gradbook)(?=\S+ import))(\w+)", re.M)
+AT_HAND = {"numpy", *sys.stdlib_module_names}
 TYPE_ALIAS = re.compile(r"[:,] TypeAlias\b")  # a student's Python 3.9 has none
 LAZY = "from __future__ import annotations\n"
 
@@ -43,6 +46,11 @@ def sources_of(names: Iterable[str]) -> dict[str, str]:
             raise ValueError(f"{name} imports itself, through {importers[-1]}")
         if name not in sources and name not in CHECKER:
             text = inspect.getsource(import_module(name))
+            if others := set(OTHER_IMPORT.findall(text)) - AT_HAND:
+                raise ValueError(
+                    f"{name} imports {min(others)}, which a student may lack. It may "
+                    "import NumPy, the standard library and gradbook's own names."
+                )
             for needed in IMPORT.findall(text):
                 visit(needed, (*importers, name))
             text = IMPORT.sub(_carried_import, text.replace(LAZY, ""))

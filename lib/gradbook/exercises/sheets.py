@@ -144,6 +144,8 @@ def _draw(
 
     if exercise.trains:
         arguments = encoded([case := exercise.inputs(rng, SIZES[-1])])[0][:-1]
+        if np.size(case[-1]) < 2:
+            raise ValueError("the last item must be an array of held-back targets")
         if arguments in avoid:
             raise ValueError("they must vary more, with `rng`")
         return [[*arguments, encode(np.asarray(case[-1]))]], 1
@@ -201,6 +203,8 @@ def _run(
 
 
 def _refuse_unusable(exercise: Exercise, expected: list[Observation]) -> None:
+    if all(seen == {"result": []} for seen in expected):
+        raise ValueError(f"{exercise.name}: the reference returns no number or text")
     for seen in expected:
         numbers = [x for part in seen.get("result", []) for x in part.get("data", [])]
         if set(seen) != {"result"} or not np.isfinite(numbers).all():

@@ -40,7 +40,8 @@ def joined(head: str, body: str) -> str:
 def _head(node: Any, name: str = "", doc: bool = True, method: bool = False) -> str:
     if isinstance(node, ast.ClassDef):
         bases = ", ".join(map(ast.unparse, node.bases))
-        head = f"class {name or node.name}{f'({bases})' * bool(bases)}:\n"
+        head = "".join(f"@{ast.unparse(d)}\n" for d in node.decorator_list[1:])
+        head += f"class {name or node.name}{f'({bases})' * bool(bases)}:\n"
     else:
         arguments: Any = ast.parse(f"def f({ast.unparse(node.args)}): ...").body[0]
         for argument in ast.walk(arguments):

@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from gradbook.exercises.bounds import MEASURES, Bound
+from gradbook.exercises.permissions import is_own
 from gradbook.exercises.variants import free_names
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ def check_arguments(
     """The arguments of `exercise`, whose results are of the type `part`."""
     if not (inspect.isfunction(reference) or inspect.isclass(reference)):
         raise ValueError("@exercise(...) must stand directly above a def or a class")
+    if inspect.iscoroutinefunction(reference):
+        raise ValueError(f"{reference.__name__}: an answer cannot be async")
     for names, wanted, holds in _rules(part, lendable):
         for name in names.split():
             if not holds(options[name]):
@@ -37,22 +40,28 @@ def check_arguments(
 
 def check_code(exercise: "Exercise") -> None:
     """The reference and the driver must run wherever a student's answer does."""
-    known = set(exercise.scope())
-    if unknown := free_names(exercise.source()) - known - {exercise.name}:
+    around = set(exercise.scope())
+    known = around | {exercise.name}
+    if unknown := free_names(exercise.source()) - known:
         raise ValueError(
             f"{exercise.name}: it uses the unknown name {min(unknown)}. A reference "
             "must stand alone, with np, the permitted gb functions, its `builds_on` "
             "and `support`, and any helpers and imports inside it."
         )
-    known = known - {"gb"} | {"driver"}
-    if exercise.use and (unknown := free_names(exercise.driver()) - known):
+    around = around - {"gb"} | {"driver"}
+    if exercise.use and (unknown := free_names(exercise.driver()) - around):
         raise ValueError(
             f"{exercise.name}: its driver uses the unknown name {min(unknown)}. It "
             "must stand alone, with its arguments, np, `builds_on` and `support`."
         )
-    for mistake in exercise.mistakes:
-        if not (isinstance(mistake.lesson, str) and hasattr(mistake, "name")):
-            raise ValueError(f"{exercise.name}: each mistake needs a lesson, as text")
+    for function, lesson in exercise.mistakes:
+        if not (isinstance(lesson, str) and hasattr(function, "__name__")):
+            raise ValueError(f"{exercise.name}: a mistake needs a lesson, and code")
+        if unknown := free_names(exercise.source(function)) - known:
+            raise ValueError(
+                f"{exercise.name}, mistake {function.__name__}: it uses the unknown "
+                f"name {min(unknown)}. It must stand alone, as the reference does."
+            )
 
 
 def _rules(
@@ -118,10 +127,11 @@ def _rules(
         ),
         (
             "support",
-            "a list of modules that have an __all__",
+            "a list of modules that have an __all__, each a file of your own",
             _list_of(
                 lambda m: (
                     isinstance(m, ModuleType)
+                    and (is_own(m.__name__) or m.__name__.startswith("gradbook."))
                     and all(name in vars(m) for name in vars(m).get("__all__", [""]))
                 )
             ),

@@ -4,13 +4,19 @@ import re
 import shutil
 import sys
 import zlib
+from collections import Counter
+from importlib import import_module
 from pathlib import Path
 
 import nbformat
 import pytest
 
 from chapters import CHAPTERS, ROOT, replace_once, run
+from gradbook.exercises import catalogue, modules
+from gradbook.exercises.definition import LENDABLE
+from gradbook.tools.grading import sandbox
 from gradbook.tools.grading.assignment import read_assignment
+from gradbook.tools.grading.bundle import bundle, library
 from homework import FIRST
 
 PRIVATE = ROOT / "docs/my_exercises.py"
@@ -26,7 +32,7 @@ for cell in json.load(open(sys.argv[1], encoding="utf-8"))["cells"]:
 
 def run_all(path, python=sys.executable):
     nbformat.validate(nbformat.read(path, 4))
-    result = run(python, "-c", RUN_ALL, path, PYTHONUTF8=1)
+    result = run(python, "-c", RUN_ALL, path, PYTHONUTF8=1, MPLBACKEND="agg")
     assert result.returncode == 0, result.stdout
     return result.stdout
 
@@ -36,7 +42,8 @@ def test_both_notebooks_run_with_numpy_alone(command, tmp_path, other_python, ve
     python = other_python(version) if version else sys.executable
     listed = json.loads(command("exercises", "--json", "--exercises", PRIVATE))
     assert all(len(row["mistakes"]) >= 2 and row["points"] for row in listed)
-    assert {row["chapter"] for row in listed} == set(CHAPTERS)
+    assert {row["chapter"] for row in listed if not row["project"]} == set(CHAPTERS)
+    listed = [row for row in listed if not row["project"]]
     command("assign", *CHAPTERS, "--exercises", PRIVATE, "--out", tmp_path / "all")
     for part, verdict in [("student", ": not attempted."), ("solution", ": right.")]:
         shown = run_all(tmp_path / "all" / part / "all.ipynb", python)
@@ -51,6 +58,33 @@ def test_every_solution_earns_its_marks_in_the_sandbox(command, tmp_path, launch
     row = (tmp_path / "r/grades.csv").read_text().splitlines()[1].split(",")
     assert row[1] == "graded"
     assert row[2] == row[3]
+
+
+PROJECTS = catalogue.projects() | {"clothes": catalogue.private([PRIVATE])[-1].project}
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_a_project_runs_to_its_finale_and_earns_its_marks(
+    command, tmp_path, launch, name
+):
+    command("assign", name, "--exercises", PRIVATE, "--out", tmp_path / "p")
+    parts = len(PROJECTS[name].parts)
+    blank = run_all(tmp_path / "p/student/p.ipynb")
+    assert blank.count(": not attempted.") == parts, blank
+    assert "write the parts above first" in blank
+    solved = run_all(tmp_path / "p/solution/p.ipynb")
+    assert solved.count(": right.") == parts, solved
+    assert "write the parts above first" not in solved
+    command("grade", tmp_path / "p", tmp_path / "p/solution", "--out", tmp_path / "r")
+    row = (tmp_path / "r/grades.csv").read_text().splitlines()[1].split(",")
+    assert row[1:3] == ["graded", row[3]]
+
+
+def test_the_bundled_modules_define_no_name_twice():
+    checker = bundle(*map(import_module, modules.CHECKER))
+    for text in (checker + library(LENDABLE), sandbox._program()):
+        names = re.findall(r"^(?:def |class |(?=\w+(?::.*)? = ))(\w+)", text, re.M)
+        assert [name for name, count in Counter(names).items() if count > 1] == []
 
 
 def test_a_chapters_copy_can_be_handed_in(command, tmp_path, mark_files):
@@ -125,7 +159,7 @@ def test_a_faulty_private_exercise_is_refused(command, tmp_path, old, new, messa
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 1", "format = 2", "upgrade"),
+        ("format = 2", "format = 3", "upgrade"),
         ("points = 2", "points = -2", "points of weighted_binary_loss"),
         ("points = 2", "point = 2", "lacks the setting 'points'"),
         ("points = 2", "points = 2,5", "line"),
