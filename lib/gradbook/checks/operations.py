@@ -1,15 +1,13 @@
-"""Arithmetic as mathematicians write it: on floats or symbols, with no broadcasting."""
+"""The operations that take one route for floats and another for SymPy's symbols."""
 
 from typing import Any
 
 import numpy as np
 import sympy
 
-ELEMENTWISE = ("exp", "log", "sqrt", "tanh", "sinh", "cosh", "sin", "cos")
+from gradbook.algebra.arithmetic import FormulaError
 
-
-class FormulaError(AssertionError):
-    """A formula is false, or means nothing, for the values given."""
+__all__ = ["FormulaError", "derivative", "elementwise", "is_symbolic", "power", "prime"]
 
 
 def is_symbolic(x: Any) -> bool:
@@ -24,53 +22,6 @@ def elementwise(name: str, x: Any) -> Any:
     return getattr(np, name)(x)
 
 
-def same_shape(a: Any, b: Any) -> None:
-    """Refuse two arrays of different shapes. A scalar goes with anything."""
-    if np.ndim(a) and np.ndim(b) and np.shape(a) != np.shape(b):
-        raise FormulaError(f"shapes {np.shape(a)} and {np.shape(b)} do not match")
-
-
-def add(a: Any, b: Any) -> Any:
-    """a + b."""
-    same_shape(a, b)
-    return np.add(a, b)
-
-
-def subtract(a: Any, b: Any) -> Any:
-    """a − b."""
-    return add(a, -b)
-
-
-def hadamard(a: Any, b: Any) -> Any:
-    """a ⊙ b."""
-    same_shape(a, b)
-    return np.multiply(a, b)
-
-
-def divide(a: Any, b: Any) -> Any:
-    """a / b."""
-    same_shape(a, b)
-    return np.divide(a, b)
-
-
-def multiply(a: Any, b: Any) -> Any:
-    """The matrix product. A vector is a column, and a 1 by 1 result is a number."""
-    if np.ndim(a) == 0 or np.ndim(b) == 0:
-        return np.multiply(a, b)
-    left, right = a.reshape(len(a), -1), b.reshape(len(b), -1)
-    if left.shape[1] != right.shape[0]:
-        raise FormulaError(f"cannot multiply shapes {left.shape} and {right.shape}")
-    product = left @ right
-    if product.size == 1:
-        return product[0, 0]
-    return product[:, 0] if b.ndim == 1 else product
-
-
-def transpose(a: Any) -> Any:
-    """aᵀ. A column becomes a row."""
-    return np.atleast_2d(a) if np.ndim(a) == 1 else np.transpose(a)
-
-
 def power(a: Any, exponent: Any) -> Any:
     """A matrix power for a matrix, and entry by entry otherwise."""
     if np.ndim(a) < 2:
@@ -78,26 +29,6 @@ def power(a: Any, exponent: Any) -> Any:
     if is_symbolic(a):
         return np.array(sympy.Matrix(a) ** exponent)
     return np.linalg.matrix_power(a, int(exponent))
-
-
-def norm(a: Any) -> Any:
-    """The Euclidean length of a vector, or of a matrix read as one long vector."""
-    return elementwise("sqrt", np.sum(np.multiply(a, a)))
-
-
-def entry(a: Any, *indices: Any) -> Any:
-    """a[i][j]..., counting from 0. Negative indices do not wrap."""
-    for index in indices:
-        if index < 0 or index != int(index):
-            raise FormulaError(f"{index} is not an index")
-        a = a[int(index)]
-    return a
-
-
-def matrix(rows: list[list[Any]]) -> Any:
-    """A matrix written out in full. A single column is a vector."""
-    array = np.array(rows)
-    return array[:, 0] if array.shape[1] == 1 else array
 
 
 def derivative(y: Any, x: Any) -> Any:

@@ -5,6 +5,8 @@ import re
 from itertools import accumulate
 from pathlib import Path
 
+from gradbook.algebra.grammar import RELATIONS
+
 LABELLED = re.compile(r"\$\$((?:(?!\$\$).)+)\$\$[ \t]*\(([^)\s]+)\)", re.DOTALL)
 TOKEN = re.compile(
     r"\\(?:math\w+|operatorname|text|hat|bar|tilde|begin|end)\{[^{}]*\}"
@@ -17,7 +19,6 @@ LAYOUT = re.compile(
 SYNONYMS = {r"\tfrac": r"\frac", r"\dfrac": r"\frac", r"\times": r"\cdot"}
 MATRIX = re.compile(r"\\begin\{bmatrix\}.*?\\end\{bmatrix\}", re.DOTALL)
 REMARK = re.compile(r"(?:&&|\\q?quad\s*\\text\{).*", re.DOTALL)
-RELATIONS = ("=", r"\approx", r"\le", r"\ge", "<", ">", r"\ne")
 
 
 def labelled_formulas(text: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from gradbook.checks import tex
 from gradbook.checks.compare import compare_numbers, compare_symbols
 from gradbook.checks.operations import FormulaError
-from gradbook.checks.parser import Parser, Step
+from gradbook.checks.parser import BookParser, Step
 from gradbook.notebook import show
 from gradbook.support import inputs, layout
 
@@ -44,7 +44,7 @@ class Formula:
         self, phrases: Mapping[str, Any] | None = None, /, **names: Any
     ) -> None:
         values = {_tex_name(name, value): value for name, value in names.items()}
-        parser = Parser(self.words, values | dict(phrases or {}), self.exact)
+        parser = BookParser(self.words, values | dict(phrases or {}), self.exact)
         try:
             steps = parser.steps()
             for step in steps:
