@@ -443,110 +443,95 @@ def _chance(wrong: Any, region: Any) -> float:
     return float(np.prod((region.sum() - k) / (region.size - k)))
 
 
-def _tightest(
-    wrong: Any, natural: dict[str, Any], numbers: dict[str, Any], word: str
-) -> str:
-    """The condition that best tells the wrong ones from the rest, if any does."""
-    if wrong.all() or not wrong.any():
-        return ""
-    regions = dict(natural)
-    exact = [words for words, region in natural.items() if (region == wrong).all()]
-    if exact and min(wrong.sum(), (~wrong).sum()) >= ENOUGH:
-        return exact[0]
-    if (
-        exact
-    ):  # so few cases may have several things in common, and any may be the cause
-        sizes = [words for words in exact if _is_size(words.partition("`")[2])]
-        causes = {
-            w.partition("`")[2].partition("`")[0]: w
-            for w in exact[::-1]
-            if w not in sizes[1:]
-        }
-        return " and ".join([*causes.values()][::-1]) if len(causes) <= ENOUGH else ""
-    for name, x in numbers.items():
-        low, high = x[wrong].min(), x[wrong].max()
-        for words, region in [
-            (f"is {low:g} or more", x >= low),
-            (f"is {high:g} or less", x <= high),
-            (f"is between {low:g} and {high:g}", (low <= x) & (x <= high)),
-        ]:
-            if (region == wrong).all():
-                regions[f"{word} `{name}` {words}"] = region
+def _unlikeliest(wrong: Any, regions: dict[str, Any]) -> str:
     chances = {words: _chance(wrong, region) for words, region in regions.items()}
     best = min(chances, key=chances.__getitem__, default="")
     return best if best and chances[best] < BY_CHANCE else ""
 
 
-def _conditions(case: dict[str, Any]) -> Iterator[tuple[str, Any, str]]:
-    """Something that may be so of a case, whether it is, and the words for if not."""
-    numbers = {name: x for name, x in case.items() if not x.ndim}
-    arrays = {name: x for name, x in case.items() if x.ndim}
-    for name, x in numbers.items():
-        for value in (0, 1):
-            yield f"`{name}` is {value}", x == value, f"`{name}` is not {value}"
-        yield f"`{name}` is negative", x < 0, f"`{name}` is not negative"
-    for name, x in arrays.items():
-        yield f"`{name}` is all 0", not x.any(), f"`{name}` is not all 0"
+def _bands(wrong: Any, numbers: dict[str, Any], word: str) -> dict[str, Any]:
+    """The ranges of a number that hold all the wrong ones and no others."""
+    return {
+        f"{word} `{name}` is {words}": region
+        for name, x in numbers.items()
+        for low, high in [(x[wrong].min(), x[wrong].max())]
+        for words, region in [
+            (f"{low:g} or more", x >= low),
+            (f"{high:g} or less", x <= high),
+            (f"between {low:g} and {high:g}", (low <= x) & (x <= high)),
+        ]
+        if (region == wrong).all()
+    }
+
+
+def _specials(case: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    """The values that switch a term off, each with whether this case has it."""
+    for name, x in case.items():
         if x.ndim == 2:
-            square = len(x) == x.shape[1]
-            yield f"`{name}` is square", square, f"`{name}` is not square"
-        tie = len(np.unique(x)) < x.size
-        for what, so in [
-            ("0", (x == 0).any()),
-            ("negative number", (x < 0).any()),
-            ("repeated value", tie),
-        ]:
-            yield f"`{name}` holds a {what}", so, f"`{name}` holds no {what}"
-        same = len(np.unique(x)) == 1
-        yield f"all of `{name}` is alike", same, f"the entries of `{name}` differ"
-    for a, b in permutations(numbers, 2):
-        x, y = numbers[a], numbers[b]
-        if x.dtype.kind == y.dtype.kind == "i" and not _is_size(b):
-            multiple = f"a multiple of `{b}`"
-            yield f"`{a}` is {multiple}", x % y == 0, f"`{a}` is not {multiple}"
-            yield f"`{a}` equals `{b}`", x == y, f"`{a}` differs from `{b}`"
-        if _is_size(a) and y.dtype.kind == "i" and not _is_size(b):
-            yield f"`{a}` is less than `{b}`", x < y, f"`{a}` is at least `{b}`"
+            yield name, "square", len(x) == x.shape[1] > 1
+        for value in (0, 1):
+            yield name, f"{'all ' * (x.ndim > 0)}{value}", (x == value).all()
 
 
-def _case_regions(cases: list[dict[str, Any]]) -> dict[str, Any]:
+def _conditions(case: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Other things that may be so of a case, each with whether it is."""
+    for name, x in case.items():
+        verb = "holds a value that is" if x.ndim else "is"
+        yield f"`{name}` {verb} 0", (x == 0).any()
+        yield f"`{name}` {verb} negative", (x < 0).any()
+        if x.ndim:
+            yield f"`{name}` {verb} repeated", len(np.unique(x)) < x.size
+            yield f"the entries of `{name}` differ", len(np.unique(x)) > 1
+    whole = {name: x for name, x in case.items() if not x.ndim and x.dtype.kind == "i"}
+    for a, b in permutations(whole, 2):
+        if not _is_size(b):
+            yield f"`{a}` is a multiple of `{b}`", whole[a] % whole[b] == 0
+            yield f"`{a}` is not a multiple of `{b}`", whole[a] % whole[b] != 0
+        if _is_size(a) and not _is_size(b):
+            yield f"`{a}` is less than `{b}`", whole[a] < whole[b]
+            yield f"`{a}` is more than `{b}`", whole[a] > whole[b]
+
+
+def _when(cases: list[dict[str, Any]], failed: Any) -> str:
+    """What the cases that fail have in common, and the others lack."""
+    if failed.all():
+        return ""
     shared = _shared(cases)
-    tables = [
-        {
-            (yes, no): bool(so)
-            for yes, so, no in _conditions({n: case[n] for n in shared})
-        }
-        for case in cases
-    ]
-    regions = {}
+    rows = [{name: case[name] for name in shared} for case in cases]
+    specials = [{(n, value): so for n, value, so in _specials(row)} for row in rows]
+    regions, exempt, reasons = {}, np.zeros_like(failed), []
+    for name, value in sorted(specials[0], key=lambda pair: pair[1] == "square"):
+        so = np.array([special.get((name, value), False) for special in specials])
+        regions[f"when `{name}` is {value}"] = so
+        if (so & ~exempt).any() and not (so & failed).any():
+            exempt |= so
+            reasons.append(f"`{name}` is not {value}")
     for name, first in cases[0].items():
         if first.dtype.kind == "U":
             texts = np.array([str(case.get(name)) for case in cases])
             regions |= {f'when `{name}` is "{t}"': texts == t for t in sorted({*texts})}
-    for yes, no in tables[0]:
-        so = np.array([table.get((yes, no), False) for table in tables])
-        regions[f"when {yes}"], regions[f"when {no}"] = so, ~so
-    return regions
-
-
-def _when(cases: list[dict[str, Any]], failed: Any) -> str:
-    numbers = {
+    tables = [dict(_conditions(row)) for row in rows]
+    for words in tables[0]:
+        regions[f"when {words}"] = np.array([t.get(words, False) for t in tables])
+    exact = [words for words, region in regions.items() if (region == failed).all()]
+    if (exempt == ~failed).all() and len(reasons) == 1:
+        return f"when {reasons[0]}"
+    if exact and min(failed.sum(), (~failed).sum()) >= ENOUGH:
+        return exact[0]
+    if (exempt == ~failed).all() and len(reasons) <= ENOUGH:
+        return f"when {_joined(reasons)}"
+    if 0 < len(exact) <= ENOUGH and failed.sum() < ENOUGH:
+        return " and ".join(exact)  # any of them may be the cause
+    whole = {
         name: np.array(values)
-        for name, values in _shared(cases).items()
+        for name, values in shared.items()
         if all(not value.ndim and value.dtype.kind == "i" for value in values)
     }
-    return _tightest(failed, _case_regions(cases), numbers, "when")
+    return _unlikeliest(failed, regions | _bands(failed, whole, "when"))
 
 
-def _where(
-    cases: list[dict[str, Any]], right: list[Any], entries: Entries, wrong: Any
-) -> str:
-    failed = np.isin(np.arange(len(cases)), entries.case[wrong])
-    when = _when(cases, failed)
-    if wrong[failed[entries.case]].all() and (when or right[0].ndim == 0):
-        return when
-    if len({e.ndim for e in right}) > 1 or not right[0].ndim:
-        return when
+def _places(right: list[Any], terms: dict[str, Any]) -> dict[str, Any]:
+    """Parts of an output, by position."""
     regions = {}
     units = {1: ["entry"], 2: ["row", "column"]}.get(right[0].ndim, ["block"])
     for axis, unit in enumerate(units):
@@ -557,30 +542,45 @@ def _where(
         regions[f"after its first {unit}"] = place > 0
         regions[f"before its last {unit}"] = place < last
         regions[f"between its first {unit} and its last"] = (place > 0) & (place < last)
-        for name, term in entries.terms.items():
+        for name, term in terms.items():
             if not _is_size(name) and (term % 1 == 0).all():
                 regions[f"before {unit} `{name}`"] = place < term
                 regions[f"in {unit} `{name}`"] = place == term
                 regions[f"from {unit} `{name}` on"] = place >= term
                 regions[f"after {unit} `{name}`"] = place > term
                 regions[f"outside {unit} `{name}`"] = place != term
-    terms = {f"`{n}`": term for n, term in entries.terms.items() if not _is_size(n)}
-    for name, term in {**terms, "the right value": entries.right}.items():
-        regions[f"where {name} is 0"] = term == 0
-        if name in terms and set(term) == {0, 1}:
-            regions[f"where {name} is 1"] = term == 1
-        regions[f"where {name} is negative"] = term < 0
-        regions[f"where {name} is positive"] = term > 0
-    for a, b in permutations(terms, 2):
-        regions[f"where {a} equals {b}"] = terms[a] == terms[b]
-        regions[f"where {a} is less than {b}"] = terms[a] < terms[b]
-    for b, term in terms.items():
-        regions[f"where the right value is ±{b}"] = abs(entries.right) == abs(term)
-    # One entry may be wrong by luck where a whole case would not be.
-    likely = {w: r for w, r in regions.items() if _chance(wrong, r) < 100 * BY_CHANCE}
-    # Nearly everything lies between two numbers, so a band must be a narrow one.
-    varying = {n: x for n, x in entries.terms.items() if (x % 1).any()}
-    where = _tightest(wrong, likely, varying if wrong.mean() < 0.4 else {}, "where")
+    return regions
+
+
+def _where(
+    cases: list[dict[str, Any]], right: list[Any], entries: Entries, wrong: Any
+) -> str:
+    """The cases, and the entries in them, that hold every wrong number."""
+    failed = np.isin(np.arange(len(cases)), entries.case[wrong])
+    when = _when(cases, failed)
+    if len({e.ndim for e in right}) > 1 or not right[0].ndim:
+        return when
+    # A case that is all right says nothing of which entries go wrong.
+    tried = failed[entries.case] if when or failed.sum() >= ENOUGH else wrong | ~wrong
+    regions = _places(right, entries.terms)
+    arrays = {n: x for n, x in entries.terms.items() if cases[0][n].ndim}
+    named = {f"`{name}`": x for name, x in arrays.items()}
+    for name, x in {**named, "the right value": entries.right}.items():
+        regions[f"where {name} is 0"] = x == 0
+        regions[f"where {name} is negative"] = x < 0
+        regions[f"where {name} is positive"] = x > 0
+    for a, b in permutations(named, 2):
+        regions[f"where {a} equals {b}"] = named[a] == named[b]
+        regions[f"where {a} is less than {b}"] = named[a] < named[b]
+    for name, x in entries.terms.items():
+        if name not in arrays and (x % 1).any():
+            regions[f"where the right value is ±`{name}`"] = abs(entries.right) == x
+    if wrong.mean() < 0.4:  # nearly everything lies in a wide band
+        regions |= _bands(wrong, arrays, "where")
+    where = _unlikeliest(wrong[tried], {w: r[tried] for w, r in regions.items()})
+    if not (where or when) and not wrong.all():
+        exact = {w: r for w, r in regions.items() if (r == wrong).all()}
+        where = _unlikeliest(wrong, exact)
     if where and when and when.split("`")[1] not in where.split("`"):
         return f"{where}, and only {when}"
     return where or when

@@ -152,6 +152,50 @@ run_adam.add_mistake(
     "This adds the step. Subtract it.",
     {"theta - alpha": "theta + alpha"},
 )
+run_adam.add_mistake(
+    "corrects_only_s",
+    "Only s is corrected. m also started from 0, and needs its own correction.",
+    {"m / (1 - beta1**t)": "m"},
+)
+run_adam.add_mistake(
+    "correction_of_the_last_step",
+    "The corrections use the total number of steps. Use the number taken so far.",
+    {"beta1**t": "beta1**steps", "beta2**t": "beta2**steps"},
+)
+run_adam.add_mistake(
+    "counts_one_step_too_many",
+    "The corrections use t + 1. The first step has t = 1.",
+    {"beta1**t": "beta1**(t+1)", "beta2**t": "beta2**(t+1)"},
+)
+run_adam.add_mistake(
+    "fading_sum",
+    "m takes in the whole gradient. A fading mean weights it by 1 − β₁.",
+    {"(1 - beta1) * g": "g"},
+)
+run_adam.add_mistake(
+    "size_for_square",
+    "s takes in the gradient's size. It should take in its square.",
+    {"g**2": "abs(g)"},
+)
+run_adam.add_mistake(
+    "one_beta_for_both_corrections",
+    "s is corrected with β₁. It has its own, β₂.",
+    {"beta2**t": "beta1**t"},
+)
+run_adam.add_mistake(
+    "multiplies_by_the_correction",
+    "This multiplies by 1 − βᵗ. The means start too small, so divide.",
+    {
+        "m / (1 - beta1**t), s / (1 - beta2**t)": (
+            "m * (1 - beta1**t), s * (1 - beta2**t)"
+        )
+    },
+)
+run_adam.add_mistake(
+    "steps_by_the_gradient",
+    "The step follows the latest gradient. It should follow the corrected m.",
+    {"alpha * m_hat": "alpha * g"},
+)
 
 
 @task(
@@ -769,4 +813,14 @@ rmsprop_drift.add_mistake(
     "no_square_root",
     "This divides by s. Take its root.",
     {"np.sqrt(s)": "s"},
+)
+rmsprop_drift.add_mistake(
+    "pattern_starts_from_the_mean",
+    "s starts the round at the plain mean of the squares. The latest gradients count "
+    "for more.",
+    {
+        "s = (1 - beta) * beta ** np.arange(T)[::-1] @ g**2 / (1 - beta**T)": (
+            "s = np.mean(g**2)"
+        )
+    },
 )

@@ -170,6 +170,43 @@ network_gradients.add_mistake(
     "The gradients are right, but they are listed from the last layer to the first.",
     {"dW[::-1]": "dW", "db[::-1]": "db"},
 )
+network_gradients.add_mistake(
+    "penalty_doubled",
+    "The penalty's gradient is λW, not 2λW: the ½ cancels the 2.",
+    {"decay * weights[l]": "2 * decay * weights[l]"},
+)
+network_gradients.add_mistake(
+    "penalty_divided_by_n",
+    "The penalty's gradient is divided by N too. It stands outside the mean.",
+    {"decay * weights[l]": "decay * weights[l] / len(X)"},
+)
+network_gradients.add_mistake(
+    "scores_for_probabilities",
+    "The last errors are taken from the scores. They are the softmax of those, minus "
+    "the one-hot labels.",
+    {"gb.softmax(Z)": "Z"},
+)
+network_gradients.add_mistake(
+    "relu_slope_for_tanh",
+    "The way back uses the slope of ReLU. That of tanh is 1 − a².",
+    {"(1 - A[l] ** 2)": "(A[l] > 0)"},
+)
+network_gradients.add_mistake(
+    "labels_not_one_hot",
+    "This subtracts the label's number from every probability. Subtract 1, at the "
+    "label only.",
+    {"- np.eye(Z.shape[1])[y]": "- y[:, None]"},
+)
+network_gradients.add_mistake(
+    "label_not_subtracted",
+    "The last errors are just P here. Subtract 1 at each sample's label.",
+    {"- np.eye(Z.shape[1])[y]": ""},
+)
+network_gradients.add_mistake(
+    "forward_without_biases",
+    "The forward pass leaves out the biases.",
+    {"W.T + b": "W.T"},
+)
 
 
 @task(
@@ -254,6 +291,16 @@ huber_output_errors.add_mistake(
     "Beyond c, this multiplies the miss by c. The slope there is c times the miss's "
     "sign.",
     {"np.clip(Z - Y, -c, c)": "np.where(abs(Z - Y) <= c, Z - Y, c * (Z - Y))"},
+)
+huber_output_errors.add_mistake(
+    "no_case_for_the_boundary",
+    "Where the miss is exactly c in size, neither case applies and this gives 0. Both "
+    "slopes agree there.",
+    {
+        "np.clip(Z - Y, -c, c)": (
+            "(abs(Z - Y) < c) * (Z - Y) + (abs(Z - Y) > c) * c * np.sign(Z - Y)"
+        )
+    },
 )
 
 
@@ -348,6 +395,21 @@ mish_hidden_errors.add_mistake(
     "slope_alone",
     "This is the slope alone. Multiply it by what comes back from the next layer.",
     {"(Delta_next @ W) * slope": "slope"},
+)
+mish_hidden_errors.add_mistake(
+    "softplus_slope_of_sigmoid",
+    "The slope of softplus is the sigmoid itself. This uses the sigmoid's slope.",
+    {"gb.sigmoid(Z)": "gb.sigmoid(Z) * (1 - gb.sigmoid(Z))"},
+)
+mish_hidden_errors.add_mistake(
+    "log_slope_missing",
+    "The slope of log(1 + exp(z)) is exp(z) over 1 + exp(z). This lacks the divisor.",
+    {"gb.sigmoid(Z)": "np.exp(Z)"},
+)
+mish_hidden_errors.add_mistake(
+    "no_tanh_slope",
+    "A link of the chain is missing: the slope of tanh.",
+    {"(1 - u**2) *": ""},
 )
 
 
@@ -782,4 +844,10 @@ layer_norm_errors.add_mistake(
         "G.mean(axis=1": "G.mean(axis=0",
         "A).mean(axis=1": "A).mean(axis=0",
     },
+)
+layer_norm_errors.add_mistake(
+    "variance_route_doubled",
+    "The route through v is twice too strong. The 2 from the square cancels the ½ from "
+    "the root.",
+    {"A * (G * A).mean": "2 * A * (G * A).mean"},
 )

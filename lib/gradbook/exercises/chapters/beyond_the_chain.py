@@ -168,6 +168,37 @@ gradients_through_time.add_mistake(
     "The forward pass leaves out b.",
     {"+ b))": "))"},
 )
+gradients_through_time.add_mistake(
+    "output_without_bias",
+    "The output leaves out c.",
+    {"+ c - y": "- y"},
+)
+gradients_through_time.add_mistake(
+    "bias_copies_overwrite",
+    "Each tick overwrites the gradient by b. Add them up, as for U and R.",
+    {"db +=": "db ="},
+)
+gradients_through_time.add_mistake(
+    "tanh_slope_not_squared",
+    "This takes the slope of tanh to be 1 − a. It is 1 − a².",
+    {"a[t + 1] ** 2": "a[t + 1]"},
+)
+gradients_through_time.add_mistake(
+    "errors_go_forwards",
+    "The error is carried from the first tick to the last. It flows the other way.",
+    {"reversed(range(len(X)))": "range(len(X))"},
+)
+gradients_through_time.add_mistake(
+    "same_error_at_every_tick",
+    "Every tick gets the output's error directly. It reaches the earlier ones only "
+    "through R.",
+    {"blame = R.T @ delta": "pass"},
+)
+gradients_through_time.add_mistake(
+    "input_one_tick_early",
+    "The gradient by U pairs each error with the input of the tick before.",
+    {"X[t]": "X[t - 1]"},
+)
 
 
 @task(
@@ -623,6 +654,15 @@ shrink_columns.add_mistake(
     "This measures a column by the sum of its entries' sizes. Use its Euclidean "
     "length.",
     {"np.linalg.norm(V, axis=0)": "abs(V).sum(axis=0)"},
+)
+shrink_columns.add_mistake(
+    "keeps_what_should_go",
+    "This returns the part of each column that should be taken away.",
+    {
+        "1 - tau / np.maximum(tau, np.linalg.norm(V, axis=0))": (
+            "tau / np.maximum(tau, np.linalg.norm(V, axis=0))"
+        )
+    },
 )
 
 

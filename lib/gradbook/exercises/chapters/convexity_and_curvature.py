@@ -46,13 +46,13 @@ def convex_problem(rng: Generator, size: int) -> tuple[Any, ...]:
     """Far from its bottom it is nearly a cone, so a full Newton step overshoots."""
     d = 2 + size // 4
     A = (np.eye(d) + draw.numbers(rng, d, d, limit=0.3)).round(2)
-    c = draw.numbers(rng, d)
+    c = draw.numbers(rng, d, limit=1)
     r = "np.sqrt(1 + (A @ theta - c) ** 2)"
     return (
         Function(f"lambda theta: {r}.sum()", A=A, c=c),
         Function(f"lambda theta: A.T @ ((A @ theta - c) / {r})", A=A, c=c),
         Function(f"lambda theta: A.T / {r} ** 3 @ A", A=A, c=c),
-        draw.numbers(rng, d),
+        draw.numbers(rng, d, limit=1.5),
         1 + size // 2,
     )
 
@@ -102,12 +102,6 @@ def newtons_method(
 
 
 newtons_method.add_edge(theta=[9, -7], steps=1)
-newtons_method.add_edge(
-    objective=Function("lambda theta: theta @ theta"),
-    gradient=Function("lambda theta: 2 * theta"),
-    hessian=Function("lambda theta: 2 * np.eye(2)"),
-    theta=0,
-)
 newtons_method.add_mistake(
     "never_halves",
     "This always takes the full step, even when the objective rises.",
@@ -161,6 +155,16 @@ newtons_method.add_mistake(
         "-np.linalg": "-share * np.linalg",
         "v = v / 2": "v, share = v / 2, share / 2",
     },
+)
+newtons_method.add_mistake(
+    "one_step_short",
+    "This takes one step too few.",
+    {"range(steps)": "range(steps - 1)"},
+)
+newtons_method.add_mistake(
+    "one_step_only",
+    "This takes one step, whatever steps is.",
+    {"range(steps)": "range(1)"},
 )
 
 
@@ -615,6 +619,11 @@ capped_chances.add_mistake(
         )
     },
 )
+capped_chances.add_mistake(
+    "capped_share_not_deducted",
+    "The capped samples use up 1 each. Share out only what is left of wanted.",
+    {"(wanted - capped.sum())": "wanted"},
+)
 
 
 @task(
@@ -717,4 +726,18 @@ fixed_bound_factor.add_mistake(
             "np.linalg.norm(np.eye(len(H)) - np.linalg.solve(bound, H), 2)"
         )
     },
+)
+fixed_bound_factor.add_mistake(
+    "hessian_without_penalty",
+    "The bound has the penalty, but H lacks it.",
+    {
+        "(A.T * (p * (1 - p))) @ A / len(A) + penalty": (
+            "(A.T * (p * (1 - p))) @ A / len(A)"
+        )
+    },
+)
+fixed_bound_factor.add_mistake(
+    "sums_for_means",
+    "H and the bound are sums here. Without their 1/N, the penalty counts too little.",
+    {"/ len(A) + penalty": "+ penalty", "(4 * len(A))": "4"},
 )

@@ -121,6 +121,34 @@ ring_all_reduce.add_mistake(
     "The ranks end with the mean. An all-reduce gives them the sum.",
     {"held.reshape(x.shape)": "held.reshape(x.shape) / R"},
 )
+ring_all_reduce.add_mistake(
+    "always_copies",
+    "The receiver copies from the first round on. In the first R − 1 it should add.",
+    {"own + sent[-1]": "sent[-1]"},
+)
+ring_all_reduce.add_mistake(
+    "too_many_rounds",
+    "This runs 2R rounds. Each half has R − 1.",
+    {"2 * (R - 1)": "2 * R"},
+)
+ring_all_reduce.add_mistake(
+    "rounds_count_from_one",
+    "The rounds count from 1 here. In round 0, rank r sends chunk r.",
+    {"(r - t)": "(r - t - 1)"},
+)
+ring_all_reduce.add_mistake(
+    "same_chunk_every_round",
+    "Rank r sends chunk r in every round. In round t it should send chunk r − t.",
+    {"(r - t)": "r"},
+)
+ring_all_reduce.add_mistake(
+    "recorded_by_receiver",
+    "sent[t, r] holds what rank r received. It should hold what it sent.",
+    {
+        "sent.append(held[r, chunk])": "sent.append(held[r, chunk])",
+        "np.array(sent)": "np.roll(sent, 1, axis=1)",
+    },
+)
 
 
 @task(
@@ -487,6 +515,25 @@ ring_after_rounds.add_mistake(
     "This runs one round too many.",
     {"range(rounds)": "range(rounds + 1)"},
 )
+ring_after_rounds.add_mistake(
+    "ranks_and_chunks_swapped",
+    "This takes the columns for ranks. x[r, j] is rank r's chunk j.",
+    {
+        "held[(r + 1) % R, (r - t) % R] += held[r, (r - t) % R]": (
+            "held[(r - t) % R, (r + 1) % R] += held[(r - t) % R, r]"
+        )
+    },
+)
+ring_after_rounds.add_mistake(
+    "sender_loses_its_chunk",
+    "The sender's chunk is cleared. It keeps its copy.",
+    {
+        "held[(r + 1) % R, (r - t) % R] += held[r, (r - t) % R]": (
+            "held[(r + 1) % R, (r - t) % R] += held[r, (r - t) % R]; held[r, (r - "
+            "t) % R] = 0"
+        )
+    },
+)
 
 
 @task(
@@ -594,6 +641,11 @@ two_level_all_reduce_times.add_mistake(
     "The plain ring's messages hold all M numbers here. They hold one chunk for each "
     "rank.",
     {"2 * (n * k - 1) * far_message": "2 * (n * k - 1) * (far[0] + far[1] * M)"},
+)
+two_level_all_reduce_times.add_mistake(
+    "plain_ring_of_machines",
+    "The plain ring has 2(n − 1) rounds here. It goes through all nk ranks.",
+    {"2 * (n * k - 1)": "2 * (n - 1)"},
 )
 
 

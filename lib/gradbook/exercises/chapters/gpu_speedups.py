@@ -116,6 +116,36 @@ gpu_timeline.add_mistake(
     "kernel hide several launches.",
     {"max(len(c) * tau, c.sum())": "np.maximum(tau, c).sum()"},
 )
+gpu_timeline.add_mistake(
+    "step_ignores_the_host",
+    "The step counts only the device's time. The launches may take longer.",
+    {"max(len(c) * tau, c.sum())": "c.sum()"},
+)
+gpu_timeline.add_mistake(
+    "step_ignores_the_device",
+    "The step counts only the launches. The kernels may take longer.",
+    {"max(len(c) * tau, c.sum())": "len(c) * tau"},
+)
+gpu_timeline.add_mistake(
+    "one_launch_a_step",
+    "The step counts one launch. Each of its m kernels needs one.",
+    {"max(len(c) * tau, c.sum())": "max(tau, c.sum())"},
+)
+gpu_timeline.add_mistake(
+    "first_step_for_each_kernel",
+    "This divides the first step's time by m. A step is all m kernels.",
+    {"max(len(c) * tau, c.sum())": "f[-1] / len(c)"},
+)
+gpu_timeline.add_mistake(
+    "launches_are_free",
+    "The finishes leave out the launches. A kernel cannot start before it is sent.",
+    {"max(f[i], (i + 1) * tau)": "f[i]"},
+)
+gpu_timeline.add_mistake(
+    "starts_for_finishes",
+    "These are the times at which the kernels start.",
+    {"f[1:]": "f[1:] - c"},
+)
 
 
 @task(
@@ -570,6 +600,11 @@ gpu_break_even.add_mistake(
     "The tie leaves out τ₀, which the CPU pays at every step.",
     {"(launches - tau_0) / gamma, (c_0 - tau_0)": "launches / gamma, c_0"},
 )
+gpu_break_even.add_mistake(
+    "speed_up_from_the_gap",
+    "For large B, the times are nearly γB and c₁B. The speed-up is their ratio.",
+    {"gamma / c_1": "gamma / (gamma - c_1)"},
+)
 
 
 @task(
@@ -670,4 +705,9 @@ chunked_transfer_times.add_mistake(
             "delay + (send + work) / n + (n - 1) * np.maximum(send, work) / n"
         )
     },
+)
+chunked_transfer_times.add_mistake(
+    "last_chunk_not_processed",
+    "One chunk's work is left out. The device still has the last chunk to do.",
+    {"tau + c +": "tau +"},
 )

@@ -190,6 +190,36 @@ minibatch_sgd.add_mistake(
     "This steps along the gradient. Step against it.",
     {"theta - rate": "theta + rate"},
 )
+minibatch_sgd.add_mistake(
+    "counts_samples",
+    "t counts the samples here. It should count the steps.",
+    {"t += 1": "t += len(rows)"},
+)
+minibatch_sgd.add_mistake(
+    "whole_data_every_step",
+    "Every step uses all the samples. It should use only its batch.",
+    {"gradient(theta, X[rows], y[rows])": "gradient(theta, X, y)"},
+)
+minibatch_sgd.add_mistake(
+    "batches_overlap",
+    "Each batch starts one sample after the last. It should start B after.",
+    {"range(0, len(X), B)": "range(0, len(X))"},
+)
+minibatch_sgd.add_mistake(
+    "drops_the_last_batch",
+    "The last batch of each epoch is dropped, even when it is full.",
+    {"range(0, len(X), B)": "range(0, len(X) - B, B)"},
+)
+minibatch_sgd.add_mistake(
+    "short_batch_scaled_down",
+    "The short batch's step is scaled down. Its gradient is a mean like any other.",
+    {"y[rows])": "y[rows]) * len(rows) / B"},
+)
+minibatch_sgd.add_mistake(
+    "divides_by_b",
+    "This divides the gradient by B. It is a mean already.",
+    {"y[rows])": "y[rows]) / B"},
+)
 
 
 @task(
@@ -690,4 +720,10 @@ bowl_noise_floor.add_mistake(
     "one_curvature_for_all",
     "This uses the sharpest curvature in every direction. Each has its own.",
     {"(2 - alpha * h)": "(2 - alpha * h.max())"},
+)
+bowl_noise_floor.add_mistake(
+    "decay_not_squared",
+    "The divisor has 1 − αh. The variance fades by (1 − αh)² a step, which leads to 2 "
+    "− αh.",
+    {"(2 - alpha * h)": "(1 - alpha * h)"},
 )

@@ -118,6 +118,31 @@ sum_by_blocks.add_mistake(
     "The total is only the first block's. Add those of all the blocks.",
     {"shared[:, 0].sum()": "shared[0, 0]"},
 )
+sum_by_blocks.add_mistake(
+    "pads_with_the_last_entry",
+    "The spare threads bring the last entry again. They should bring 0.",
+    {"np.zeros(blocks * n - len(x))": "np.full(blocks * n - len(x), x[-1])"},
+)
+sum_by_blocks.add_mistake(
+    "fold_overwrites",
+    "A fold copies the upper half over the lower. It should add it.",
+    {"+=": "="},
+)
+sum_by_blocks.add_mistake(
+    "stride_counts_down",
+    "h falls by 1 in each round here. It should halve.",
+    {"h = h // 2": "h = h - 1"},
+)
+sum_by_blocks.add_mistake(
+    "never_folds",
+    "This is the memory before the folds.",
+    {"while h > 0": "while False"},
+)
+sum_by_blocks.add_mistake(
+    "first_block_whole",
+    "The total adds all of the first block's memory. Add place 0 of every block.",
+    {"shared[:, 0].sum()": "shared[0].sum()"},
+)
 
 
 @task(
@@ -488,6 +513,11 @@ graph_epoch_counts.add_mistake(
     "This counts one kernel for each layer. A fused step has five.",
     {"5 * D": "D"},
 )
+graph_epoch_counts.add_mistake(
+    "one_launch_a_step",
+    "This counts a launch for each step. One launch of a graph runs G steps.",
+    {"return graphs,": "return steps,"},
+)
 
 
 def two_pieces(rng: Generator, size: int, limit: float = 2) -> tuple[Any, ...]:
@@ -593,6 +623,11 @@ merge_softmax_shares.add_mistake(
         )
     },
 )
+merge_softmax_shares.add_mistake(
+    "adds_the_tops",
+    "This adds the two tops. The maximum of both shares is the larger.",
+    {"np.maximum(top_a, top_b)": "top_a + top_b"},
+)
 
 
 @task(
@@ -683,4 +718,19 @@ eager_and_fused_bytes.add_mistake(
     "writes_not_counted",
     "The separate kernels' writes are not counted.",
     {"len({a, b}) + 1": "len({a, b})"},
+)
+eager_and_fused_bytes.add_mistake(
+    "writes_every_version",
+    "The fused kernel writes a kept array each time that it is set. Only its last "
+    "value must be written.",
+    {"len(set(outs) & set(kept))": "sum(o in kept for o in outs)"},
+)
+eager_and_fused_bytes.add_mistake(
+    "reads_again_and_again",
+    "The fused kernel reads an array each time that it is used. Once is enough.",
+    {
+        "len(read)": (
+            "sum(x not in outs[:i] for i, row in enumerate(program) for x in row[1:])"
+        )
+    },
 )

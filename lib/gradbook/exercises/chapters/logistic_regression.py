@@ -151,6 +151,75 @@ train_logistic_regression.add_mistake(
         "delta = gb.sigmoid(X @ w + b)": "z = X @ w + b\ndelta = gb.sigmoid(z)",
     },
 )
+train_logistic_regression.add_mistake(
+    "one_step_short",
+    "This takes one step too few.",
+    {"range(steps)": "range(steps - 1)"},
+)
+train_logistic_regression.add_mistake(
+    "one_step_too_many",
+    "This takes one step too many.",
+    {"range(steps)": "range(steps + 1)"},
+)
+train_logistic_regression.add_mistake(
+    "objective_is_a_sum",
+    "The training is right, but the objective adds up the losses. Take their mean.",
+    {"J.mean()": "J.sum()"},
+)
+train_logistic_regression.add_mistake(
+    "penalty_without_its_half",
+    "The training is right, but the objective's penalty lacks its ½.",
+    {"decay / 2": "decay"},
+)
+train_logistic_regression.add_mistake(
+    "penalty_not_squared",
+    "The training is right, but the penalty uses the length of w. It should be "
+    "squared.",
+    {"(w @ w)": "np.linalg.norm(w)"},
+)
+train_logistic_regression.add_mistake(
+    "objective_counts_the_bias",
+    "The training is right, but the objective's penalty counts the bias too.",
+    {"(w @ w)": "(w @ w + b * b)"},
+)
+train_logistic_regression.add_mistake(
+    "penalty_without_the_rate",
+    "The penalty's gradient is not multiplied by the rate.",
+    {"+ decay * w)": ") - decay * w"},
+)
+train_logistic_regression.add_mistake(
+    "scores_without_bias",
+    "The steps compute their scores without the bias.",
+    {"X @ w + b) - y": "X @ w) - y"},
+)
+train_logistic_regression.add_mistake(
+    "extra_sigmoid_slope",
+    "The error is multiplied by p(1 − p). That slope has already cancelled, to leave p "
+    "− y.",
+    {
+        "- y\nw =": (
+            "- y\ndelta = delta * gb.sigmoid(X @ w + b) * (1 - gb.sigmoid(X @ w + "
+            "b))\nw ="
+        )
+    },
+)
+train_logistic_regression.add_mistake(
+    "likelihood_for_loss",
+    "The training is right, but the loss has the wrong sign. It is minus the log "
+    "likelihood.",
+    {"J.mean()": "-J.mean()"},
+)
+train_logistic_regression.add_mistake(
+    "penalty_grows_the_weights",
+    "The penalty's gradient has the wrong sign, and pushes the weights away from 0.",
+    {"+ decay * w": "- decay * w"},
+)
+train_logistic_regression.add_mistake(
+    "divides_by_the_features",
+    "The gradient by w is divided by the number of features. Divide by the number of "
+    "samples.",
+    {"len(X)": "len(w)"},
+)
 
 
 @task(

@@ -134,6 +134,44 @@ momentum_and_nesterov.add_mistake(
     "Nesterov's run starts where momentum ended. Both start from the given theta.",
     {"ends[name] = point": "ends[name] = theta = point"},
 )
+momentum_and_nesterov.add_mistake(
+    "one_step_short",
+    "This takes one step too few.",
+    {"range(steps)": "range(steps - 1)"},
+)
+momentum_and_nesterov.add_mistake(
+    "velocity_subtracted",
+    "This subtracts V from θ. By this rule V already holds the minus sign.",
+    {"point + V": "point - V"},
+)
+momentum_and_nesterov.add_mistake(
+    "gradient_stays_at_the_start",
+    "The gradient is taken from the starting θ at every step.",
+    {"gradient(point + reach * V)": "gradient(theta + reach * V)"},
+)
+momentum_and_nesterov.add_mistake(
+    "rate_applied_twice",
+    "The rate is in the velocity already, and this applies it again to the step.",
+    {"point = point + V": "point = point + alpha * V"},
+)
+momentum_and_nesterov.add_mistake(
+    "friction_on_the_gradient",
+    "μ multiplies the new gradient too. It should reduce only the old velocity.",
+    {
+        "mu * V - alpha * gradient(point + reach * V)": (
+            "mu * (V - alpha * gradient(point + reach * V))"
+        )
+    },
+)
+momentum_and_nesterov.add_mistake(
+    "no_momentum",
+    "The old velocity is dropped from the new one. Keep the fraction μ of it.",
+    {
+        "V = mu * V - alpha * gradient(point + reach * V)": (
+            "V = -alpha * gradient(point + reach * V)"
+        )
+    },
+)
 
 
 @task(
@@ -683,3 +721,14 @@ def floor_at_the_effective_rate(
     rate = alpha / (1 - mu)
     floor = rate * variance / (2 * (2 - rate * h))
     return floor, floor
+
+
+momentum_noise_floors.add_mistake(
+    "floor_without_momentum",
+    "The first is the floor of plain SGD: μ is not used.",
+    {
+        "h / 2 * m[0], h / 2 * m[1]": (
+            "alpha * variance / (2 * (2 - alpha * h)), h / 2 * m[1]"
+        )
+    },
+)

@@ -165,6 +165,57 @@ network_forward_pass.add_mistake(
     "The scores are right, but the penalty counts only the last layer's weights.",
     {"for W in weights)": "for W in weights[-1:])"},
 )
+network_forward_pass.add_mistake(
+    "tanh_for_relu",
+    "The hidden layers apply tanh. This network has ReLUs.",
+    {"np.maximum(Z, 0)": "np.tanh(Z)"},
+)
+network_forward_pass.add_mistake(
+    "probabilities_for_scores",
+    "These are the probabilities. The scores are what goes into the softmax.",
+    {'"scores": Z': '"scores": gb.softmax(Z)'},
+)
+network_forward_pass.add_mistake(
+    "loss_without_the_log",
+    "The loss is minus the label's probability here. Take its log.",
+    {"gb.log_softmax(Z)": "gb.softmax(Z)"},
+)
+network_forward_pass.add_mistake(
+    "loss_after_a_relu",
+    "The scores are right, but the loss is taken after one more ReLU.",
+    {"gb.log_softmax(Z)": "gb.log_softmax(A)"},
+)
+network_forward_pass.add_mistake(
+    "every_label_for_every_sample",
+    "The loss pairs every sample with every label, as `[:, y]` does. Use "
+    "`[np.arange(N), y]`.",
+    {"[np.arange(len(y)), y]": "[:, y]"},
+)
+network_forward_pass.add_mistake(
+    "penalty_divided_by_n",
+    "The penalty is divided by N too. It stands outside the mean.",
+    {"decay / 2 * squares": "decay / 2 * squares / len(X)"},
+)
+network_forward_pass.add_mistake(
+    "spares_the_last_layer",
+    "The penalty leaves out the last layer's weights.",
+    {"for W in weights)": "for W in weights[:-1])"},
+)
+network_forward_pass.add_mistake(
+    "penalty_not_squared",
+    "The penalty adds the matrices' lengths. Add their squares.",
+    {"np.sum(W**2)": "np.linalg.norm(W)"},
+)
+network_forward_pass.add_mistake(
+    "likelihood_for_loss",
+    "The loss has the wrong sign. It is minus the log of the label's probability.",
+    {"-gb.log_softmax": "gb.log_softmax"},
+)
+network_forward_pass.add_mistake(
+    "bias_after_the_relu",
+    "The bias is added after the ReLU. It is part of the weighted sum.",
+    {"np.maximum(Z, 0)": "np.maximum(Z - b, 0) + b"},
+)
 
 
 @task(

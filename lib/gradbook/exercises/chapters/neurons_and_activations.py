@@ -149,6 +149,26 @@ neuron_and_gradient.add_mistake(
     "The slope of softplus is the sigmoid itself. This uses the sigmoid's slope.",
     {"z), p)": "z), p * (1 - p))"},
 )
+neuron_and_gradient.add_mistake(
+    "tanh_slope_from_z",
+    "This takes the slope of tanh to be 1 − z². It is 1 − a².",
+    {"1 - t**2": "1 - z**2"},
+)
+neuron_and_gradient.add_mistake(
+    "relu_always_open",
+    "This gives ReLU the slope 1 everywhere. Where z is not positive, it is 0.",
+    {"float(z > 0)": "1.0"},
+)
+neuron_and_gradient.add_mistake(
+    "bias_times_itself",
+    "The derivative by b is multiplied by b. The bias's input is 1.",
+    {'"db": delta': '"db": delta * b'},
+)
+neuron_and_gradient.add_mistake(
+    "relu_for_its_slope",
+    "This uses ReLU's value for its slope. The slope is 0 or 1.",
+    {"float(z > 0)": "max(z, 0)"},
+)
 
 
 @task(
@@ -404,6 +424,11 @@ softplus_inverse.add_mistake(
     "This is softplus itself, and not its inverse.",
     {"a + np.log(-np.expm1(-a))": "np.log1p(np.exp(a))"},
 )
+softplus_inverse.add_mistake(
+    "log_alone",
+    "This is log a, which is close only for tiny a. Solve exp(z) = exp(a) − 1.",
+    {"a + np.log(-np.expm1(-a))": "np.log(a)"},
+)
 
 
 @task(
@@ -488,6 +513,11 @@ swish_slopes.add_mistake(
     "product_rule_without_z",
     "In the slope by z, the sigmoid's slope must still be multiplied by z.",
     {"p + beta * z": "p + beta"},
+)
+swish_slopes.add_mistake(
+    "slope_lacks_its_complement",
+    "The sigmoid's slope is p(1 − p). In the slope by β, this uses p.",
+    {"z**2 * p * (1 - p)": "z**2 * p"},
 )
 
 
@@ -676,4 +706,9 @@ corners_and_slopes.add_mistake(
     "A neuron with w < 0 switches off at its corner, so its vw is taken away there, "
     "not added.",
     {"(v * np.abs(w))": "(v * w)"},
+)
+corners_and_slopes.add_mistake(
+    "all_on_at_the_left",
+    "Far to the left, this has every neuron on. Only those with w < 0 are.",
+    {"np.sum(v * w * (w < 0))": "np.sum(v * w)"},
 )

@@ -134,6 +134,33 @@ forecast_surprise.add_mistake(
     "This is KL(p ‖ q). The truth q comes first, and does the weighting.",
     {"cross - entropy": "np.exp(log_p) @ (log_p - np.log(q))"},
 )
+forecast_surprise.add_mistake(
+    "shift_not_matched",
+    "The total is taken after the shift, but the scores before it. Use the shifted "
+    "scores in both.",
+    {"shifted - np.log(": "z - np.log("},
+)
+forecast_surprise.add_mistake(
+    "entropy_of_the_forecast",
+    "This is the entropy of p. The entropy asked for is that of the truth, q.",
+    {"-np.sum(possible * np.log(possible))": "-np.sum(np.exp(log_p) * log_p)"},
+)
+forecast_surprise.add_mistake(
+    "small_number_in_the_log",
+    "A small number is added inside the log, which caps the surprise. Go straight to "
+    "log p.",
+    {
+        "shifted - np.log(np.exp(shifted).sum())": (
+            "np.log(np.exp(shifted) / np.exp(shifted).sum() + 1e-12)"
+        )
+    },
+)
+forecast_surprise.add_mistake(
+    "never_normalized",
+    "The scores are shifted, but the log of their exponentials' total is not taken "
+    "away.",
+    {"shifted - np.log(np.exp(shifted).sum())": "shifted"},
+)
 
 
 @task(
@@ -321,6 +348,26 @@ accuracy_gap_error.add_mistake(
             "(1 / N_a + 1 / N_b))"
         )
     },
+)
+accuracy_gap_error.add_mistake(
+    "subtracts_standard_errors",
+    "This subtracts the two standard deviations. Add the variances, and then take the "
+    "root.",
+    {
+        "np.sqrt(q_a * (1 - q_a) / N_a + q_b * (1 - q_b) / N_b)": (
+            "np.sqrt(q_a * (1 - q_a) / N_a) - np.sqrt(q_b * (1 - q_b) / N_b)"
+        )
+    },
+)
+accuracy_gap_error.add_mistake(
+    "one_size_for_both",
+    "Both variances are divided by N_a. The second test has its own size.",
+    {"/ N_b": "/ N_a"},
+)
+accuracy_gap_error.add_mistake(
+    "variance_without_its_complement",
+    "This takes one answer's variance to be q. It is q(1 − q).",
+    {"q_a * (1 - q_a) / N_a + q_b * (1 - q_b) / N_b": "q_a / N_a + q_b / N_b"},
 )
 
 
@@ -562,6 +609,17 @@ unit_length_gradient.add_mistake(
     "This takes away z times z·grad_u. A projection needs the unit vector u.",
     {"u * (u @ grad_u)": "z * (z @ grad_u)"},
 )
+unit_length_gradient.add_mistake(
+    "projection_without_direction",
+    "This takes the number u·grad_u from every entry. Take away that multiple of u.",
+    {"u * (u @ grad_u)": "(u @ grad_u)"},
+)
+unit_length_gradient.add_mistake(
+    "one_length_short",
+    "The part along z is divided by the length only once. A projection on z divides by "
+    "its square.",
+    {"u * (u @ grad_u)": "z * (z @ grad_u) / length"},
+)
 
 
 @task(
@@ -643,4 +701,9 @@ least_divergent_forecast.add_mistake(
     "stops_at_the_mean_log",
     "These are the means of the logs. Exponentiate them, and make them add up to 1.",
     {"shares / shares.sum()": "z"},
+)
+least_divergent_forecast.add_mistake(
+    "normalizes_the_logs",
+    "This makes the mean logs add up to 1. Exponentiate them first.",
+    {"shares / shares.sum()": "z / z.sum()"},
 )

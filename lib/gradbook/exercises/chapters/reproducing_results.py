@@ -126,6 +126,27 @@ judge_reproduction.add_mistake(
     "These are the shares of wrong answers. Count the right ones.",
     {"predictions == y": "predictions != y"},
 )
+judge_reproduction.add_mistake(
+    "factor_not_rooted",
+    "The gap is divided by s(1 + 1/R). That factor belongs to the variance, so take "
+    "its root.",
+    {"np.sqrt(1 + 1 / len(x))": "(1 + 1 / len(x))"},
+)
+judge_reproduction.add_mistake(
+    "mean_taken_for_one_run",
+    "This gives your mean the variance of one run. It has only 1/R of that.",
+    {"1 + 1 / len(x)": "2"},
+)
+judge_reproduction.add_mistake(
+    "subtracts_variances",
+    "The variances are subtracted. They add, even in a difference.",
+    {"1 + 1 / len(x)": "1 - 1 / len(x)"},
+)
+judge_reproduction.add_mistake(
+    "images_for_runs",
+    "Your mean's variance is divided by the number of images. It is a mean of R runs.",
+    {"1 / len(x)": "1 / len(y)"},
+)
 
 
 @task(

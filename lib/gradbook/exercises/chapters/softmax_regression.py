@@ -168,6 +168,42 @@ softmax_objective_and_gradient.add_mistake(
     "shifted scores.",
     {"-log_P[Y == 1]": "-np.log(np.exp(log_P))[Y == 1]"},
 )
+softmax_objective_and_gradient.add_mistake(
+    "penalty_divided_by_n",
+    "The penalty's gradient is divided by N too. It stands outside the mean.",
+    {"+ decay * W": "+ decay * W / len(X)"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "mean_over_every_entry",
+    "The loss is averaged over all N times K entries. Divide by N only.",
+    {"-log_P[Y == 1].mean()": "-(log_P * Y).mean()"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "every_label_for_every_sample",
+    "The loss pairs every sample with every label, as `[:, y]` does. Use "
+    "`[np.arange(N), y]`.",
+    {"-log_P[Y == 1].mean()": "-log_P[:, y].mean()"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "loss_is_a_sum",
+    "The gradients are right, but the objective adds up the losses. Take their mean.",
+    {"-log_P[Y == 1].mean()": "-log_P[Y == 1].sum()"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "logs_for_probabilities",
+    "The errors are log P − Y here. They should be P − Y.",
+    {"np.exp(log_P) - Y": "log_P - Y"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "likelihood_for_loss",
+    "The loss has the wrong sign. It is minus the log of the label's probability.",
+    {"-log_P[Y == 1]": "log_P[Y == 1]"},
+)
+softmax_objective_and_gradient.add_mistake(
+    "one_total_for_all_rows",
+    "The softmax divides by the total of the whole array. Each row needs its own.",
+    {".sum(axis=1, keepdims=True)": ".sum()"},
+)
 
 
 @task(
@@ -256,6 +292,26 @@ softmax_among_allowed.add_mistake(
     "ignores_the_friend",
     "This is the plain softmax: no class is ruled out.",
     {"gb.softmax(np.where(allowed, Z, -np.inf))": "gb.softmax(Z)"},
+)
+softmax_among_allowed.add_mistake(
+    "softmax_twice",
+    "This applies softmax to probabilities. Divide the allowed ones by their total.",
+    {
+        "gb.softmax(np.where(allowed, Z, -np.inf))": (
+            "gb.softmax(gb.softmax(Z) * allowed)"
+        )
+    },
+)
+softmax_among_allowed.add_mistake(
+    "shares_out_equally",
+    "The freed probability is shared equally, which changes the odds. Share it in "
+    "proportion.",
+    {
+        "gb.softmax(np.where(allowed, Z, -np.inf))": (
+            "gb.softmax(Z) * allowed + allowed * (gb.softmax(Z) * ~allowed).sum(1, "
+            "keepdims=True) / allowed.sum(1, keepdims=True)"
+        )
+    },
 )
 
 
@@ -598,6 +654,22 @@ temperature_slope.add_mistake(
     "This follows only the true class's score. T changes the softmax's denominator "
     "too.",
     {"gb.softmax(Z / T) - np.eye(Z.shape[1])[y]": "-np.eye(Z.shape[1])[y]"},
+)
+temperature_slope.add_mistake(
+    "label_not_subtracted",
+    "The errors are just the probabilities here. Subtract 1 at each label.",
+    {"gb.softmax(Z / T) - np.eye(Z.shape[1])[y]": "gb.softmax(Z / T)"},
+)
+temperature_slope.add_mistake(
+    "multiplies_by_the_temperature",
+    "The softmax is taken of Z times T. The scores are divided by T.",
+    {"Z / T": "Z * T"},
+)
+temperature_slope.add_mistake(
+    "true_class_only",
+    "This follows only the path through the true class's score. T changes all the "
+    "scores.",
+    {"Delta * Z": "Delta * Z * np.eye(Z.shape[1])[y]"},
 )
 
 
