@@ -18,6 +18,12 @@ def show(text: str, html: str) -> None:
         print(text)
 
 
+def show_formula(tex: str) -> None:
+    """Typeset a display in a notebook. Anywhere else, there is nothing to see."""
+    if in_notebook():
+        _display({"text/plain": "", "text/latex": f"$${tex}$$"}, {})
+
+
 def quote(**texts: str | int) -> None:
     """Hand computed numbers to the prose, which cites them as {glue:text}`name`."""
     prefix = "application/papermill.record/"  # MyST-NB's mark for "store, do not show"

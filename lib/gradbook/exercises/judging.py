@@ -16,7 +16,8 @@ from gradbook.exercises.comparing import (
     relaxed,
 )
 from gradbook.exercises.observing import Observation
-from gradbook.exercises.symptoms import example, standing, symptom
+from gradbook.exercises.symptoms import example, particulars, standing, symptom
+from gradbook.notebook import show
 
 __all__ = ["Sheet", "Verdict", "agreement", "judge"]
 
@@ -59,6 +60,10 @@ class Verdict:
         style = f"border-left: 4px solid {color}; padding: 0.4em 0.8em"
         return f'<div style="{style}"><strong>{head}</strong> {body}</div>'
 
+    def show(self) -> None:
+        """Display it in a notebook, and print it anywhere else."""
+        show(repr(self), self.html())
+
     def _ipython_display_(self) -> None:
         """`check` has shown it already."""
 
@@ -93,6 +98,8 @@ def judge(sheet: Sheet, seen: list[Observation]) -> Verdict:
         message = "It still behaves as the code that you were given."
         return Verdict(name, NOT_ATTEMPTED, message, details)
     message, mistake = _lesson(sheet, seen, first) or (symptom(sheet, first, seen), "")
+    if mistake and (found := particulars(sheet, first, seen[first])):
+        message += f"\n{found}"
     if is_near(sheet, seen):
         message += " That is close enough to be luck, so a person would review it."
     points = sheet.get("points", {})

@@ -23,7 +23,6 @@ from gradbook.exercises.judging import (
 from gradbook.exercises.observing import Observation, observe
 from gradbook.exercises.permissions import forbidden_calls, own_code, permitted_by
 from gradbook.exercises.timer import OutOfTime, time_limit
-from gradbook.notebook import show
 
 CHECK_SECONDS = 0.8
 NEAR = 3  # times a time limit, within which the machine's speed could decide
@@ -60,7 +59,7 @@ def check_against(
             "No exercise has this name: keep the name of the `def` that you were given."
         )
         verdict = Verdict(name, WRONG, "".join([message, *guesses]))
-    show(repr(verdict), verdict.html())
+    verdict.show()
     return verdict
 
 
