@@ -14,6 +14,7 @@ import pytest
 
 from chapters import CHAPTERS, copy_project, run
 from gradbook.launching import mpiexec
+from gradbook.tools.wasm import runtime
 
 SOURCES = ["lib", "book", "benchmarks", "_config.yml", "_toc.yml"]
 SOURCES += ["pyproject.toml", "hatch_build.py", "README.md", "LICENSE"]
@@ -54,6 +55,7 @@ def sources(tmp_path, monkeypatch):
     (tmp_path / "source").mkdir()
     copy_project(tmp_path / "source", *SOURCES)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(runtime.VARIABLE, str(runtime.folder()))  # not fetched again
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return tmp_path / "source"
 

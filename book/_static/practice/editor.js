@@ -78,10 +78,10 @@ function helpToIndent(area) {
     const { selectionStart: start, selectionEnd: end } = area;
     const before = area.value.slice(lineStart(area, start), start);
     const spaces = before.match(/^ */)[0];
+    const opens = /^[^#]*:\s*(#.*)?$/.test(before);
     if (!event.cancelable) return;
-    if (event.inputType === "insertLineBreak" && (spaces || before.endsWith(":"))) {
+    if (event.inputType === "insertLineBreak" && (spaces || opens)) {
       event.preventDefault();
-      const opens = /^[^#]*:\s*(#.*)?$/.test(before);
       replace(area, start, end, `\n${spaces}${opens ? INDENT : ""}`);
     } else if (event.inputType === "deleteContentBackward" && start === end) {
       if (!before || before !== spaces) return;

@@ -4,19 +4,19 @@ import { button, element, say } from "./dom.js";
 import { editor } from "./editor.js";
 import { asPython, preview } from "./tex.js";
 
+const PAUSE = 200; // milliseconds from the last key to the preview
 const TROUBLES = {
   refused: `Not saved: this browser's storage is full or turned off. Download your answers
     before you leave this page.`,
   conflict: "Not saved: this answer was also changed in another tab.",
 };
-const HEAVY = `This one trains for too long to check here. Download your answers as a
-  notebook, and check it there.`;
 
 // `work` holds every exercise's answer and code, and this one adds its own.
 export function workplace(exercise, work, python) {
-  const { name, stub, tex, earlier, seconds } = exercise;
+  const { name, stub, tex, earlier, seconds, note } = exercise;
   const answer = new Answer(name, stub);
   const code = () => (tex ? asPython(name, answer.text) : answer.text);
+  const cells = () => [...earlier, name].map((part) => [part, work.get(part).code()]);
   work.set(name, { answer, code });
 
   const canCheck = Boolean(python && seconds);
@@ -36,7 +36,7 @@ export function workplace(exercise, work, python) {
       if (canCheck) python.warmUp();
     },
   });
-  const typeset = tex && preview();
+  const typeset = tex ? preview() : null;
   const verdict = verdictBox();
   const tick = element("span", { class: "practice-tick" });
   const trouble = element("span", { role: "alert" });
@@ -47,20 +47,40 @@ export function workplace(exercise, work, python) {
     button("Use the other tab's", () => answer.takeTheirs()),
   );
   let checked = null; // the text that the verdict is about, and its failing line
-  let running = null;
+  let running = null; // the text that is being checked, and the way to stop that
+  const stop = Object.assign(button("Stop", () => running.stopper.abort()), { hidden: true });
 
   async function check() {
     const text = answer.text;
-    if (!canCheck || running === text) return;
-    running = text;
+    if (!canCheck || running?.text === text) return;
+    const run = (running = { text, stopper: new AbortController() });
+    const offer = setTimeout(() => (stop.hidden = false), 1000);
     verdict.wait(python.isReady ? "Checking…" : "Starting Python…");
-    const cells = [...earlier, name].map((part) => [part, work.get(part).code()]);
-    const found = await python.check(cells, seconds);
-    if (running === text) running = null;
+    const found = await python.check(cells(), seconds, run.stopper.signal);
+    clearTimeout(offer);
+    if (running !== run) return;
+    if (document.activeElement === stop) checker.focus();
+    [running, stop.hidden] = [null, true];
     checked = { text, line: found.line };
     verdict.show(found);
-    if (found.status === "not checked") return;
-    answer.judged(text, found.status === "right");
+    if (answer.text === text) typeset?.show(text, found.rows);
+    if (found.status !== "not checked") answer.judged(text, found.status === "right");
+  }
+
+  // The preview is the checker's own reading, once Python is there to give it.
+  let followed = null;
+  let pause;
+  function followTex() {
+    const text = answer.text;
+    if (followed === text) return;
+    followed = text;
+    clearTimeout(pause);
+    pause = setTimeout(async () => {
+      if (!python?.isReady) typeset.show(text);
+      if (!(await python?.started()) || followed !== text) return;
+      const { rows } = await python.check(cells(), seconds);
+      if (followed === text) typeset.show(text, rows);
+    }, PAUSE);
   }
 
   function startAgain() {
@@ -70,10 +90,9 @@ export function workplace(exercise, work, python) {
 
   watch(() => {
     const isCurrent = checked?.text === answer.text;
-    for (const view of [box, typeset].filter(Boolean)) {
-      view.show(answer.text);
-      view.mark(isCurrent ? checked.line : null);
-    }
+    box.show(answer.text);
+    for (const view of [box, typeset]) view?.mark(isCurrent ? checked.line : null);
+    if (tex) followTex();
     verdict.outdate(Boolean(checked) && !isCurrent);
     say(tick, answer.isRight ? "✓ Right" : "");
     say(trouble, TROUBLES[answer.trouble] ?? "");
@@ -82,15 +101,15 @@ export function workplace(exercise, work, python) {
 
   const checker = button("Check", check);
   checker.className = "practice-check";
-  const buttons = [canCheck ? checker : "", button("Start again", startAgain), tick, help];
+  const buttons = [canCheck ? checker : "", button("Start again", startAgain), stop, tick, help];
   return element(
     "div",
     { class: "practice", role: "group", "aria-label": exercise.title, "data-name": name },
     box.root,
-    typeset ? typeset.root : "",
+    typeset?.root ?? "",
     element("div", { class: "practice-buttons" }, ...buttons),
     element("div", { class: "practice-trouble" }, trouble, choice),
-    seconds ? "" : element("p", { class: "practice-note" }, HEAVY),
+    element("p", { class: "practice-note" }, note),
     verdict.root,
   );
 }

@@ -30,12 +30,16 @@ function addEditors(exercises) {
       downloader(page, work),
     );
 
+  const statements = [];
   for (const exercise of exercises) {
+    const place = workplace(exercise, work, python);
     const statement = document.getElementById(exercise.label);
+    if (!statement) continue; // an earlier part, which is answered on another page
     const stub = statement.nextElementSibling;
-    if (!work.size) statement.before(panel(element("p", {}, python ? INTRODUCTION : NO_RUNTIME)));
-    stub.after(workplace(exercise, work, python));
+    stub.after(place);
     stub.classList.add("practice-stub"); // last, so that any failure leaves it in sight
+    statements.push(statement);
   }
-  document.getElementById(exercises.at(-1).label).parentNode.append(panel());
+  statements[0].before(panel(element("p", {}, python ? INTRODUCTION : NO_RUNTIME)));
+  statements.at(-1).parentNode.append(panel());
 }

@@ -6,7 +6,7 @@ import { element, say } from "./dom.js";
 const countRight = (names) => names.filter(isRight).length;
 
 export function meter(title, names) {
-  const bar = element("progress", { max: names.length, "aria-hidden": "true" });
+  const bar = element("progress", { max: names.length || 1, "aria-hidden": "true" });
   const words = element("span");
   watch(() => {
     bar.value = countRight(names);

@@ -2,17 +2,18 @@
 import { SITE, load } from "./data.js";
 
 const START_SECONDS = 300; // a download that fails part-way can leave Pyodide waiting
+const STOPPED = { status: "not checked", message: "You stopped it." };
 
-class OutOfTime extends Error {}
+const timeout = (seconds) => AbortSignal.timeout(1000 * seconds);
 
-function ask(worker, message, seconds) {
-  let timer;
+// Settles with the worker's reply, or fails with the signal's reason.
+function ask(worker, message, signal) {
   return new Promise((resolve, reject) => {
     worker.onmessage = ({ data }) => (data.error ? reject(Error(data.error)) : resolve(data.result));
     worker.onerror = (event) => reject(Error(event.message ?? "the worker did not load"));
-    timer = setTimeout(() => reject(new OutOfTime("it took too long")), 1000 * seconds);
+    signal.onabort = () => reject(signal.reason);
     worker.postMessage(message);
-  }).finally(() => clearTimeout(timer));
+  });
 }
 
 export class Python {
@@ -29,9 +30,17 @@ export class Python {
     if (!this.#started) (this.#started = this.#start()).catch(() => {});
   }
 
+  // Whether it is ready, after any start that is under way.
+  async started() {
+    await this.#started?.catch(() => {});
+    return this.isReady;
+  }
+
   // `cells` are [name, code] pairs, run in order. The last is the one that is judged.
-  check(cells, seconds) {
-    return (this.#queue = this.#queue.then(() => this.#check(cells, seconds)));
+  check(cells, seconds, signal = new AbortController().signal) {
+    this.#queue = this.#queue.then(() => this.#check(cells, seconds, signal));
+    const stopped = new Promise((resolve) => (signal.onabort = () => resolve(STOPPED)));
+    return Promise.race([stopped, this.#queue]);
   }
 
   async #start() {
@@ -39,7 +48,7 @@ export class Python {
     const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
     const folder = new URL(this.runtime.folder, SITE).href;
     try {
-      await ask(worker, { ...checker, ...this.runtime, folder }, START_SECONDS);
+      await ask(worker, { ...checker, ...this.runtime, folder }, timeout(START_SECONDS));
     } catch (error) {
       worker.terminate();
       throw error;
@@ -48,7 +57,7 @@ export class Python {
     return worker;
   }
 
-  async #check(cells, seconds) {
+  async #check(cells, seconds, signal) {
     let worker;
     try {
       this.#started = this.#started?.catch(() => this.#start()) ?? this.#start();
@@ -58,15 +67,16 @@ export class Python {
         try again, or download the notebook and go on there.`;
       return { status: "not checked", message };
     }
+    if (signal.aborted) return STOPPED;
     try {
-      return await ask(worker, cells, seconds);
+      return await ask(worker, cells, AbortSignal.any([signal, timeout(seconds)]));
     } catch (error) {
       worker.terminate();
       [this.#started, this.isReady] = [null, false];
       this.warmUp();
       const where = cells.length > 1 ? ", here or in an earlier part" : "";
       const message =
-        error instanceof OutOfTime
+        error.name === "TimeoutError"
           ? `It was still running after ${seconds} seconds. An endless loop${where}?`
           : `It made Python crash (${error.message}). Endless recursion, or a huge array?`;
       return { status: "stopped", message };

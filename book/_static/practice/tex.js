@@ -1,11 +1,10 @@
 // A derivation, typed as bare TeX: how it looks, and the Python that carries it.
 import { element } from "./dom.js";
 
-const PAUSE = 200; // milliseconds after the last key
-
 export function asPython(name, tex) {
-  const fitsRawString = !/"""|"$|\\$|[\0\r]/.test(tex);
-  return `def ${name}():\n    return ${fitsRawString ? `r"""${tex}"""` : JSON.stringify(tex)}`;
+  const text = `\n${tex}\n`;
+  const literal = /"""|\0/.test(text) ? JSON.stringify(text) : `r"""${text}"""`;
+  return `def ${name}():\n    return ${literal}`;
 }
 
 // A reader of its own, with no macro that makes a link, sets a style or defines another,
@@ -23,21 +22,36 @@ async function makeReader() {
   return mathjax.document(document, { InputJax, OutputJax: MathJax.startup.output });
 }
 
+// Each line as it was typed, less the marks that only open or close a display.
+const DISPLAY = /\$|\\[()[\]]|\\\\\s*$|\\(begin|end)\{(align|gather|equation|split)[a-z]*\*?\}/g;
+const asTyped = (text) => text.split("\n").map((line, k) => [k + 1, line.replace(DISPLAY, "")]);
+
+// Each line as the checker read it, which also understands plain text such as e^-z.
+function asRead(rows) {
+  const lines = new Map();
+  for (const { line, tex, starts } of rows) {
+    const before = lines.get(line) ?? "";
+    lines.set(line, `${before}${starts ? before && ", \\quad" : "{}="} ${tex}`);
+  }
+  return [...lines];
+}
+
 export function preview() {
   const names = { role: "group", "aria-label": "Your derivation, typeset", tabindex: 0 };
   const root = element("div", { class: "practice-preview", ...names });
-  let [shown, failing, timer] = [null, null, null];
+  let [shown, failing] = [null, null];
 
-  async function draw() {
+  async function show(text, rows) {
+    const lines = rows?.length ? asRead(rows) : asTyped(text);
+    if (shown === String(lines)) return;
+    shown = String(lines);
     const tex = await (reader ??= makeReader());
-    const rows = shown.split("\n").map((line, k) => {
-      if (!line.trim()) return "";
-      const row = element("div", { "data-line": k + 1 });
-      row.append(tex.convert(aligned(line), { display: true }));
-      return row;
-    });
-    root.replaceChildren(...rows);
-    MathJax.startup.document.reset().updateDocument(); // adds the new glyphs' styles
+    const typeset = (line) => tex.convert(`\\begin{aligned}{}${line}\n\\end{aligned}`);
+    const drawn = lines
+      .filter(([, line]) => line.replace(/(?<!\\)%.*/, "").trim())
+      .map(([number, line]) => element("div", { "data-line": number }, typeset(line)));
+    root.replaceChildren(...drawn);
+    MathJax.startup.output.styleSheet(tex); // adds the styles of new symbols
     mark(failing);
   }
 
@@ -47,14 +61,5 @@ export function preview() {
       row.classList.toggle("practice-failing", Number(row.dataset.line) === line);
   }
 
-  function show(text) {
-    if (text === shown) return;
-    shown = text;
-    clearTimeout(timer);
-    timer = setTimeout(draw, PAUSE);
-  }
-
   return { root, show, mark };
 }
-
-const aligned = (line) => `\\begin{aligned}${line}\n\\end{aligned}`;

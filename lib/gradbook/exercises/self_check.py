@@ -22,7 +22,7 @@ from gradbook.exercises.judging import (
 )
 from gradbook.exercises.observing import Observation, observe
 from gradbook.exercises.permissions import forbidden_calls, own_code, permitted_by
-from gradbook.exercises.timer import OutOfTime, time_limit
+from gradbook.exercises.timer import IS_TIMED, OutOfTime, time_limit
 
 CHECK_SECONDS = 0.8
 NEAR = 3  # times a time limit, within which the machine's speed could decide
@@ -153,7 +153,7 @@ def _try_training(observed: Callable[..., Any], sheet: Sheet) -> Verdict:
     )
     if not seen:
         return Verdict(name, WRONG, slow)
-    if (verdict := judge(sheet, seen)) and took > seconds:
+    if (verdict := judge(sheet, seen)) and took > seconds and IS_TIMED:
         advice = "Make it faster: if it is as slow for the grader, a person reviews it."
         return Verdict(name, UNDECIDED, f"{verdict.message} {slow} {advice}")
     return verdict

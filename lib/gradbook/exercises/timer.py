@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 AGAIN = 0.05  # seconds between tries, since a bare `except` can swallow one
+# Pyodide has no timers or threads, and is not as fast as a grader. Its host stops it.
+IS_TIMED = sys.platform != "emscripten"
 
 
 class OutOfTime(BaseException):
@@ -17,7 +19,7 @@ class OutOfTime(BaseException):
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     """Raise OutOfTime after this much processor time, which waiting does not use."""
-    if sys.platform == "emscripten":  # no timers or threads: it is stopped from outside
+    if not IS_TIMED:
         yield
         return
     on_main = threading.current_thread() is threading.main_thread()

@@ -133,6 +133,6 @@ def _edition(
     source = origin.find(repo).for_edition(solutions, bool(files))
     private = catalogue.private(files or [])
     chapters = {e.chapter for e in catalogue.built_in().values()}
-    if lost := [e.name for e in private if e.chapter not in chapters]:
+    if lost := [e.name for e in private if not e.project and e.chapter not in chapters]:
         raise ValueError(f"the chapter of {lost[0]} must be one of {sorted(chapters)}")
     return site.project_folder(solutions, private), source

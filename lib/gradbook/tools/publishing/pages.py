@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from gradbook.exercises import catalogue, text
+from gradbook.exercises.assembly import Project
 from gradbook.exercises.definition import Exercise
 
 PLACEHOLDER = "<!-- graded exercises -->"
@@ -31,6 +32,12 @@ def with_exercises(source: str, chapter: str, private: Iterable[Exercise] = ()) 
     ]
     parts += [text.for_book(e, private=True) for e in private if e.chapter == chapter]
     return source.replace(PLACEHOLDER, "\n\n".join(parts))
+
+
+def for_private_project(project: Project) -> str:
+    """A whole page, with no solutions and no cells to run."""
+    parts = [text.for_book(part, private=True) for part in project.parts]
+    return "\n\n".join([f"# {project.title}", *parts]) + "\n"
 
 
 def without_solutions(source: str) -> str:

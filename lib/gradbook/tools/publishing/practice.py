@@ -8,7 +8,6 @@ import inspect
 import json
 import os
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +17,19 @@ from sphinx.util import logging
 from gradbook.exercises import catalogue, self_check
 from gradbook.exercises.definition import Exercise
 from gradbook.tools.grading import handout
-from gradbook.tools.grading.setup_cell import setup_cell
+from gradbook.tools.grading.setup_cell import finales, setup_cell
 from gradbook.tools.publishing.site import PRIVATE_VARIABLE
 from gradbook.tools.wasm import checker, runtime
 
 DATA = "_static/practice-data"
 RUNTIME = f"_static/pyodide-{runtime.PYODIDE}"  # so no browser keeps an older one
 SLOWER = 6  # WebAssembly on a phone, against the self-check's limit for a laptop
+TRAINING_SECONDS = 5  # a training task that is allowed longer is left to the notebook
+HEAVY = (
+    "This trains for too long to check in the page. Download your answers as a "
+    "notebook, and check it there."
+)
+FINALE = "The finale, with its plots, runs in the notebook that you can download."
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
@@ -39,25 +44,35 @@ def write(site: Path, pages: dict[str, list[Exercise]]) -> None:
     """Write the data for these pages' exercises, and Pyodide if it can be had."""
     for old in [site / DATA, *site.glob("_static/pyodide-*")]:
         shutil.rmtree(old, ignore_errors=True)
-    has_runtime = bool(pages) and _copy_runtime(site / RUNTIME)
+    where = {"folder": f"{RUNTIME}/", "wheel": runtime.WHEEL}
     files: dict[str, Any] = {
         "contents": {
-            "pages": {page: [e.name for e in found] for page, found in pages.items()},
-            "runtime": has_runtime
-            and {"folder": f"{RUNTIME}/", "wheel": runtime.WHEEL},
+            "runtime": where if pages and _copy_runtime(site / RUNTIME) else None,
+            "pages": {
+                page: [e.name for e in exercises if is_light(e)]
+                for page, exercises in pages.items()
+            },
         }
     }
-    for page, exercises in pages.items():
-        files[page] = [_entry(exercise) for exercise in exercises]
-        files[f"{page}.notebook"] = _notebook(page, exercises)
+    for page, shown in pages.items():
+        # As in an assignment, with any earlier parts that are on other pages.
+        exercises = list(dict.fromkeys(p for e in shown for p in (*e.builds_on, e)))
+        files[page] = [_entry(exercise, exercises) for exercise in exercises]
+        files[f"{page}.notebook"] = _notebook(Path(page).name, exercises)
         files[f"{page}.checker"] = {
             "program": inspect.getsource(checker),
-            "setup": setup_cell(exercises),
+            "setup": setup_cell(list(filter(is_light, exercises))),
         }
     for name, data in files.items():
         path = site / DATA / f"{name}.json"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(data), "utf-8")
+
+
+def is_light(exercise: Exercise) -> bool:
+    """Whether the page checks it. A matrix product is many times slower there."""
+    parts = [*exercise.builds_on, exercise]
+    return not any(e.trains and _seconds(e) > TRAINING_SECONDS for e in parts)
 
 
 def _finish(app: Sphinx, error: Exception | None) -> None:
@@ -76,21 +91,35 @@ def _label(exercise: Exercise) -> str:
     return "code-" + exercise.name.replace("_", "-")
 
 
-def _entry(exercise: Exercise) -> dict[str, Any]:
+def _seconds(exercise: Exercise) -> float:
+    return exercise.seconds or self_check.CHECK_SECONDS
+
+
+def _entry(exercise: Exercise, exercises: list[Exercise]) -> dict[str, Any]:
+    earlier = [
+        e.name
+        for e in exercises[: exercises.index(exercise)]
+        if e in exercise.builds_on or (e.project and e.project is exercise.project)
+    ]
+    # When a part fails, the check tries the parts that it builds on.
+    seconds = _seconds(exercise) + sum(e.seconds or 0 for e in exercise.builds_on)
+    notes = [] if is_light(exercise) else [HEAVY]
+    notes += [FINALE for p in finales(exercises) if exercise is p.parts[-1]]
     return {
         "name": exercise.name,
         "title": exercise.title,
         "label": _label(exercise),
         "stub": exercise.stub(),
         "tex": False,
-        "earlier": [],
-        "seconds": round(SLOWER * self_check.CHECK_SECONDS),
+        "earlier": earlier,
+        "seconds": round(SLOWER * seconds) if is_light(exercise) else None,
+        "note": " ".join(notes),
     }
 
 
-def _notebook(page: str, exercises: Sequence[Exercise]) -> dict[str, Any]:
+def _notebook(title: str, exercises: list[Exercise]) -> dict[str, Any]:
     """The students' notebook, and the place of each answer's cell in it."""
-    text = handout._notebook(Path(page).name, setup_cell(exercises), exercises, False)
+    text = handout.as_notebook(title, setup_cell(exercises), exercises, solved=False)
     notebook = json.loads(text)
     sources = ["".join(cell["source"]) for cell in notebook["cells"]]
     places = {e.name: sources.index(e.stub()) for e in exercises}

@@ -57,6 +57,8 @@ def project_folder(solutions: bool = True, private: Sequence[Exercise] = ()) -> 
                 source if solutions else pages.without_solutions(source)
             ).encode()
         files[project / file.relative_to(root)] = contents
+    for name, text in _project_pages(root, private).items():
+        files[project / name] = text.encode()
     for path, contents in files.items():
         _update(path, contents)
     for path in [*project.glob("book/**/*"), *project.glob("lib/**/*")]:
@@ -133,6 +135,29 @@ def publish(
     old = [name for name in written.ledger.keys() - files if name.startswith(PARTS)]
     written.remove(old)
     return sorted(out / name for name in old if (out / name).exists())
+
+
+def _project_pages(root: Path, private: Sequence[Exercise]) -> dict[str, str]:
+    """A page for each private project that is named after none, and the new contents."""
+    import yaml  # it comes with the book extra
+
+    added = {}
+    for project in dict.fromkeys(e.project for e in private if e.project):
+        page = root / f"book/{project.name}.md"
+        if page not in sources.book(root):
+            added[f"book/{project.name}"] = pages.for_private_project(project)
+        elif pages.PLACEHOLDER not in page.read_text("utf-8"):
+            raise ValueError(f"rename the project {project.name}: a page has that name")
+    if not added:
+        return {}
+    toc = yaml.safe_load((root / "_toc.yml").read_text("utf-8"))
+    entries = [{"file": name} for name in added]
+    if "parts" in toc:
+        toc["parts"].append({"caption": "For this class", "chapters": entries})
+    else:
+        toc["chapters"] += entries
+    files = {f"{name}.md": text for name, text in added.items()}
+    return files | {"_toc.yml": yaml.safe_dump(toc, sort_keys=False)}
 
 
 def _update(path: Path, contents: bytes) -> None:

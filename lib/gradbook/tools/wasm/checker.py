@@ -7,6 +7,7 @@ self-check only as a student does: a set-up cell that defines `check`.
 import io
 import json
 import linecache
+import re
 import sys
 import traceback
 from contextlib import redirect_stderr, redirect_stdout
@@ -70,9 +71,14 @@ class Checker:
             )
             return {"status": "wrong", "message": message}
         try:
-            return vars(self.fresh["check"](answer))
+            verdict = self.fresh["check"](answer)
         except BaseException as error:
             return _failure(error, f"<{name}>")
+        # An exception's line is quoted, and may be in an earlier part.
+        quoted = re.search(r"at line (\d+):\n +(.*)", verdict.details)
+        line, text = (int(quoted[1]), quoted[2]) if quoted else (0, None)
+        is_here = linecache.getline(f"<{name}>", line).strip() == text
+        return {"line": line if is_here else None} | vars(verdict)
 
 
 class Start(io.StringIO):
