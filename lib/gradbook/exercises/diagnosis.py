@@ -158,7 +158,8 @@ def _compare_outputs(
     unexplained = subjects.pop((), [])
     for (fact, *more), those in subjects.items():
         subject = "each of " * (len(those) > 1) + _joined(those)
-        said.append(f"{'in these tests, ' * (' only ' in fact)}{subject} {fact}.")
+        partial = " only " in fact or " in places" in fact
+        said.append(f"{'in these tests, ' * partial}{subject} {fact}.")
         said += [f"{further}." for further in more]
     good = [names[k] for k in range(count) if k not in wrong]
     if not (wrong and (good or said)):
@@ -265,18 +266,16 @@ def _as_function(found: list[Any], right: list[Any], rtol: float) -> str:
         before = _flat(these) if same else np.empty(0)
         return _predicts(_flat(made), _flat(into), before, rtol)
 
+    pairs = list(_paired(found, right))
+    odd = [f"{f.shape} for {e.shape}" for f, e in pairs if f.shape != e.shape]
+    if odd and turns(np.ravel, found, [e.ravel() for e in right]):
+        return f"has the right numbers, but in shape {odd[0]}"
     for fact, function in FUNCTIONS.items():
         if turns(function, right, found):
             return fact
     for fact, function in REPAIRS.items():
         if turns(function, found, right):
             return fact
-    for f, e in _paired(found, right):
-        if f.shape != e.shape:
-            if turns(np.ravel, found, [one.ravel() for one in right]):
-                return f"has the right numbers, but in shape {f.shape} for {e.shape}"
-            break
-    pairs = list(_paired(found, right))
     if all(f.ndim == e.ndim > 0 and 0 < len(f) <= len(e) for f, e in pairs):
         starts = [e[: len(f)] for f, e in pairs]
         if all(a.shape == f.shape for a, f in _paired(starts, found)) and _predicts(
@@ -571,7 +570,9 @@ def _where(
         regions[f"where {name} is positive"] = x > 0
     for a, b in permutations(named, 2):
         regions[f"where {a} equals {b}"] = named[a] == named[b]
-        regions[f"where {a} is less than {b}"] = named[a] < named[b]
+        less = named[a] < named[b]
+        if wrong[less].sum() > 0.9 * less.sum():  # unlike things often differ in size
+            regions[f"where {a} is less than {b}"] = less
     for name, x in entries.terms.items():
         if name not in arrays and (x % 1).any():
             regions[f"where the right value is ±`{name}`"] = abs(entries.right) == x

@@ -472,7 +472,7 @@ def swish_slopes(z: Array, beta: float) -> tuple[Array, Array]:
 swish_slopes.add_edge(beta=1)
 swish_slopes.add_edge(beta=0.3)
 swish_slopes.add_edge(z=[0, 5, -6])
-swish_slopes.add_edge(z=[8, -9, 11], beta=0.7)
+swish_slopes.add_edge(z=[4.5, -9, -14], beta=0.7)
 
 
 swish_slopes.add_mistake(

@@ -42,7 +42,8 @@ def stage_and_gradient(rng: Generator, size: int) -> tuple[Any, ...]:
 
 def cocksure_forecasts(rng: Generator, size: int) -> tuple[Any, ...]:
     """Each machine is certain of its own outcome, and all but rules out the others."""
-    log_Q = log_probabilities(rng, size + 1) - 3000
+    # Each column's mean is a whole number, and so is exact even in float32.
+    log_Q = (size + 1) * (log_probabilities(rng, size + 1).round() - 1500)
     log_Q[np.arange(size + 1), rng.permutation(size + 2)[1:]] = 0
     return (log_Q,)
 

@@ -18,11 +18,17 @@ def scores_and_labels(rng: Generator, size: int, limit: float = 3) -> tuple[Any,
     return Z, rng.integers(size + 2, size=size)
 
 
-def scores_and_sets(rng: Generator, size: int, limit: float = 3) -> tuple[Any, ...]:
+def scores_and_sets(rng: Generator, size: int) -> tuple[Any, ...]:
     """Each row allows at least one class, and rules out at least one."""
     K = size + 2
     allowed = np.array([rng.permutation(K) < rng.integers(1, K) for _ in range(size)])
-    return draw.numbers(rng, size, K, limit=limit), allowed
+    return draw.numbers(rng, size, K, limit=3), allowed
+
+
+def huge_scores_and_sets(rng: Generator, size: int) -> tuple[Any, ...]:
+    """Two scores are equal or far apart, so that float32 can get them right too."""
+    Z, allowed = scores_and_sets(rng, size)
+    return 50 * (20 * Z).round(), allowed
 
 
 def labels_and_predictions(rng: Generator, size: int) -> tuple[Any, ...]:
@@ -46,11 +52,17 @@ def samples_and_model(rng: Generator, size: int) -> tuple[Any, ...]:
             return draw.numbers(rng, size, d), W, draw.numbers(rng, K)
 
 
-def batch_and_model(rng: Generator, size: int, limit: float = 2) -> tuple[Any, ...]:
+def batch_and_model(rng: Generator, size: int) -> tuple[Any, ...]:
     N, d, K = size + 1, 1 + size % 3, 2 + size // 2
-    X, y = draw.numbers(rng, N, d, limit=limit), rng.integers(K, size=N)
+    X, y = draw.numbers(rng, N, d), rng.integers(K, size=N)
     W, b = draw.numbers(rng, K, d, limit=1), draw.numbers(rng, K, limit=1)
     return X, y, W, b, draw.number(rng, 0.1, 0.9)
+
+
+def huge_batch(rng: Generator, size: int) -> tuple[Any, ...]:
+    """Scores in the thousands, which are exact even in float32."""
+    X, y, W, b, decay = batch_and_model(rng, size)
+    return (1000 * X).round(), y, (8 * W).round() / 4, (8 * b).round() / 4, decay
 
 
 @task(
@@ -65,7 +77,7 @@ def batch_and_model(rng: Generator, size: int, limit: float = 2) -> tuple[Any, .
         yourself, so that it is right for scores in the thousands.
     """,
     inputs=batch_and_model,
-    extreme=partial(batch_and_model, limit=3000),
+    extreme=huge_batch,
     hints=[
         "The scores of the whole batch are `X @ W.T + b`, with a row for each sample.",
         r"Subtract each row's maximum, and find $\log p$ before you find $p$.",
@@ -216,7 +228,7 @@ softmax_objective_and_gradient.add_mistake(
         the others unchanged. It must be right for scores in the thousands.
     """,
     inputs=scores_and_sets,
-    extreme=partial(scores_and_sets, limit=3000),
+    extreme=huge_scores_and_sets,
     hints=[
         "Work on the scores, before any probability has had the chance to round to 0.",
         "Which score has an exponential of exactly 0? NumPy has a name for it.",
@@ -686,7 +698,7 @@ temperature_slope.add_mistake(
         Both must be right for scores in the thousands.
     """,
     inputs=scores_and_sets,
-    extreme=partial(scores_and_sets, limit=3000),
+    extreme=huge_scores_and_sets,
     hints=[
         "The probability of the set is the sum of the probabilities of its classes.",
         "Write $J$ in terms of the scores. It is a difference of two log-sum-exps, and "
