@@ -60,13 +60,15 @@ def agreement(
 
 
 def earned(sheet: Sheet, seen: list[Observation]) -> list[str]:
-    """The outputs with points of their own that are right on every input seen."""
-    expected = sheet["expected"][: len(seen)]
-    return [
-        output
-        for output in sheet.get("points", {})
-        if all(agreement(sheet, seen, expected, [output]))
-    ]
+    """The outputs with points of their own that are right on every input seen.
+
+    Doing nothing is within any budget, so that counts only if the rest are right.
+    """
+    expected, points = sheet["expected"][: len(seen)], sheet.get("points", {})
+    right = [name for name in points if all(agreement(sheet, seen, expected, [name]))]
+    budgets = {name for name, b in limits_on(sheet, 0).items() if not b["measure"]}
+    done = set(points) - budgets <= set(right)
+    return [name for name in right if done or name not in budgets]
 
 
 def relaxed(sheet: Sheet, margins: float = 1) -> Sheet:

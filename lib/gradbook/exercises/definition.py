@@ -257,7 +257,8 @@ def exercise(
         builds_on: Earlier exercises, which the reference, the driver and answers may
             call by name. It inherits their `builds_on`, `permits` and `support`.
         bounds: `at_least` or `at_most` for the result, or a dict of them by output.
-            Such an output need not agree with the reference's.
+            Such an output need not agree with the reference's. Unless it has a
+            measure, it earns its points only when the unbounded outputs are right.
         seconds: Processor time for the whole self-check, if 0.8 s is too little.
         repeats: How many inputs of each size the self-check draws. A training task
             has just one input, of size 5.

@@ -53,6 +53,15 @@ def example(sheet: Sheet, case: int, seen: Observation) -> str:
     return "\n".join(lines)
 
 
+def particulars(sheet: Sheet, case: int, seen: Observation) -> str:
+    """What a mistake's lesson cannot know: the exception, or the bounds missed."""
+    if "error" in seen:
+        return _on_one_input(sheet, case, seen)
+    limits, wrong = limits_on(sheet, case), _wrong_parts(sheet, case, seen)
+    missed = [part for part in wrong if output_of(part) in limits]
+    return " ".join(standing(part, limits[output_of(part)]) for part in missed)
+
+
 def standing(part: Part, limit: Limit) -> str:
     """How a bounded output compares with its limit."""
     subject = f"Its {limit['measure']} on held-back data" if limit["measure"] else ""
