@@ -28,6 +28,9 @@ parts:
       - file: book/kernels-and-graphs
       - file: book/data-parallel
       - file: book/reproducing-results
+  - caption: Projects
+    chapters:
+      - file: book/project-kernels
   - caption: Reference
     chapters:
       - file: book/course-plans

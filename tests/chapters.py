@@ -20,8 +20,9 @@ def _pages(numbered):
 
 
 CHAPTERS = _pages(numbered=True)
-NOTEBOOKS = ["index", *CHAPTERS]
-PAGES = NOTEBOOKS + _pages(numbered=False)
+PROJECTS = [page for page in _pages(numbered=False) if page.startswith("project-")]
+NOTEBOOKS = ["index", *CHAPTERS, *PROJECTS]
+PAGES = ["index", *CHAPTERS, *_pages(numbered=False)]
 
 # For the tiny books on which the build is tested.
 HEADER = """---

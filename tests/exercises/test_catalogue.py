@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import gradbook as gb
-from chapters import CHAPTERS
+from chapters import CHAPTERS, PROJECTS
 from gradbook.exercises import catalogue, check
 from gradbook.exercises.self_check import try_answer
 from gradbook.exercises.sheets import public_sheet, secret_sheet
@@ -19,11 +18,11 @@ every_exercise = pytest.mark.parametrize(
 )
 
 
-def as_student(source, name):
+def as_student(source, exercise):
     """Define a function as a notebook would, with no file behind it."""
-    namespace = {"__name__": "__main__", "np": np, "gb": gb}
+    namespace = exercise.scope() | {"__name__": "__main__"}
     exec(source, namespace)
-    return namespace[name]
+    return namespace[exercise.name]
 
 
 @every_exercise
@@ -31,11 +30,11 @@ def test_right_answers_pass_and_each_mistake_is_named(exercise):
     file = (
         Path(__file__).parent / "answers" / f"{exercise.chapter.replace('-', '_')}.py"
     )
-    other_way = as_student(file.read_text("utf-8"), exercise.name)
-    reference = as_student(exercise.source(), exercise.name)
-    stub = as_student(exercise.stub(), exercise.name)
+    other_way = as_student(file.read_text("utf-8"), exercise)
+    reference = as_student(exercise.source(), exercise)
+    stub = as_student(exercise.stub(), exercise)
     wrong = {
-        m.name: as_student(exercise.source(m.function), exercise.name)
+        m.name: as_student(exercise.source(m.function), exercise)
         for m in exercise.mistakes
     }
     sheets = [secret_sheet(exercise, seed) for seed in range(1, 21)]
@@ -45,7 +44,11 @@ def test_right_answers_pass_and_each_mistake_is_named(exercise):
         assert try_answer(stub, sheet).status == "not attempted"
         for name, answer in wrong.items():
             verdict = try_answer(answer, sheet)
-            assert (verdict.status, verdict.mistake) == ("wrong", name)
+            assert verdict.mistake == name
+            assert verdict.status in [
+                "wrong",
+                *["partly right"] * bool(exercise.shares),
+            ]
 
 
 @every_exercise
@@ -55,7 +58,7 @@ def test_an_exercise_is_complete(exercise, capsys):
     assert exercise.explanation
     assert exercise.reference.__doc__
     assert (exercise.kind == "debug") == bool(exercise.buggy)
-    assert not check(as_student(exercise.stub(), exercise.name))
+    assert not check(as_student(exercise.stub(), exercise))
     assert "not attempted" in capsys.readouterr().out
     shown = public_sheet(exercise)["inputs"]
     both = [case for case in secret_sheet(exercise, 1)["inputs"] if case in shown]
@@ -78,4 +81,4 @@ def test_a_chapter_has_a_full_range(chapter):
 
 
 def test_exercises_come_in_the_order_of_the_book():
-    assert list(Counter(e.chapter for e in EXERCISES.values())) == CHAPTERS
+    assert list(Counter(e.chapter for e in EXERCISES.values())) == CHAPTERS + PROJECTS

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import chapters
+from gradbook.exercises import observing
 from gradbook.exercises.simulator import (
     KernelError,
     cuda,
@@ -126,18 +127,20 @@ def test_right_kernels_in_many_styles_are_not_accused(body, before):
 
 
 FAULTS = [
-    ("SharedMemoryRace", f"{S}s[t] = x[i]\nout[i] = s[3 - t]",
-     ["line 4 (`s[t] = x[i]`), thread 2 of block 0 writes", "`s[2]`", "line 5",
+    ("ReadWriteRace", f"{S}s[t] = x[i]\nout[i] = s[3 - t]",
+     ["line 4 (`s[t] = x[i]`), thread 2 of block 0 writes", "`s[2]` in shared",
+      "line 5",
       "thread 1 of block 0", "syncthreads"]),
-    ("SharedMemoryRace", f"{S}s[0] = 1", ["`s[0]`", "thread 0", "thread 1", "equal"]),
-    ("SharedMemoryRace", f"{S}s[t] = 1\n{WAIT}out[i] = s[0]\ns[t] = 2",
+    ("WriteWriteRace", f"{S}s[0] = 1", ["`s[0]`", "thread 0", "thread 1", "equal"]),
+    ("ReadWriteRace", f"{S}s[t] = 1\n{WAIT}out[i] = s[0]\ns[t] = 2",
      ["line 6", "line 7"]),
-    ("SharedMemoryRace", f"{S}s[t] = 0\ncuda.atomic.add(s, 0, 1)", ["atomically"]),
-    ("SharedMemoryRace", f"{S}s[t] = 1\nout[i] = x[int(s[3 - t])]", ["`s["]),
-    ("GlobalMemoryRace", "out[t] = x[t]", ["`out[0]`", "block 1", "between blocks"]),
-    ("GlobalMemoryRace", "out[i] = 0\nout[0] += x[i]", ["cuda.atomic.add"]),
-    ("GlobalMemoryRace", f"out[i] = 1\n{WAIT}if i == 0: out[4]", ["between blocks"]),
-    ("GlobalMemoryRace", f"out[i] = 1\n{WAIT}if i == 4: out[0]", ["between blocks"]),
+    ("WriteWriteRace", f"{S}s[t] = 0\ncuda.atomic.add(s, 0, 1)", ["atomically"]),
+    ("ReadWriteRace", f"{S}s[t] = 1\nout[i] = x[int(s[3 - t])]", ["`s["]),
+    ("RaceBetweenBlocks", "out[t] = x[t]", ["`out[0]`", "block 1", "between blocks"]),
+    ("WriteWriteRace", "out[i] = 0\nout[0] += x[i]", ["global", "atomic.add"]),
+    ("ReadWriteRace", "out[i] = 0\nout[i] += out[i ^ 1]", ["global", "yield"]),
+    ("RaceBetweenBlocks", f"out[i] = 1\n{WAIT}if i == 0: out[4]", ["between blocks"]),
+    ("RaceBetweenBlocks", f"out[i] = 1\n{WAIT}if i == 4: out[0]", ["between blocks"]),
     ("BarrierDivergence", f"if t < 2:\n  {WAIT}out[i] = 0",
      ["line 4", "thread 0", "thread 2 of block 0 has finished"]),
     ("BarrierDivergence", f"if i == 4: return\n{WAIT}out[i] = 0",
@@ -264,6 +267,7 @@ def test_other_pythons_say_the_same_from_a_bundle(version, other_python, tmp_pat
     program = [
         "from __future__ import annotations",
         "import itertools, textwrap",
+        f"REWRITTEN = {observing.REWRITTEN!r}",
         bundle(faults, memory, races, rules, device),
         "_cells = itertools.count()",
         *map(inspect.getsource, [cell, run, outcome]),
@@ -294,7 +298,9 @@ def play(script, common, seen):
 def races_in(steps):
     """By the definition: every pair of steps that nothing puts in order."""
     return {
-        "SharedMemoryRace" if shared else "GlobalMemoryRace"
+        "RaceBetweenBlocks"
+        if b != B
+        else f"{'Read' if 'read' in (verb, VERB) else 'Write'}WriteRace"
         for (b, p, t, verb, shared, k), (B, P, T, VERB, SHARED, K) in (
             itertools.combinations(steps, 2)
         )
@@ -346,4 +352,4 @@ def test_random_programs_race_just_when_the_definition_says_so():
             assert not races_in(steps)
             found = common.copy_to_host().tolist(), seen.copy_to_host().tolist()
             assert found == interleaved(steps, rng)
-    assert min(map(outcomes.count, set(outcomes))) > 40 and len(set(outcomes)) == 3
+    assert min(map(outcomes.count, set(outcomes))) > 20 and len(set(outcomes)) == 4

@@ -19,6 +19,7 @@ from gradbook.exercises.simulator.faults import (
     KernelError,
     MissingYield,
     NotOnADevice,
+    RaceBetweenBlocks,
     UnwrittenOutput,
     at_line,
 )
@@ -35,7 +36,7 @@ from gradbook.exercises.simulator.memory import (
     Thread,
     running_thread,
 )
-from gradbook.exercises.simulator.races import CONFLICTS, check_races, unwritten_reads
+from gradbook.exercises.simulator.races import CONFLICTS, races, unwritten_reads
 from gradbook.exercises.simulator.rules import Rules
 
 MAX_THREADS = 1024  # in a block
@@ -82,11 +83,11 @@ class Shared:
 class Atomic:
     """`cuda.atomic`. CUDA returns the old value; that depends on luck, so we do not."""
 
-    def add(self, array: DeviceArray, index: Shape, value: float) -> None:
+    def add(self, array: Any, index: Shape, value: float) -> None:
         """`array[index] += value`, as one step that no other thread can interrupt."""
         _on_device(array)._update(index, value, operator.add)
 
-    def max(self, array: DeviceArray, index: Shape, value: float) -> None:
+    def max(self, array: Any, index: Shape, value: float) -> None:
         """`array[index] = max(array[index], value)`, likewise."""
         _on_device(array)._update(index, value, max)
 
@@ -209,7 +210,10 @@ def _steps_of(kernel: Callable[..., Any], arguments: list[Any]) -> Steps:
 def _run_block(
     threads: dict[Thread, Steps], earlier: Log, doubts: list[KernelError]
 ) -> None:
-    """Faults are looked for in the order in which one can cause another."""
+    """Faults are looked for in the order in which one can cause another.
+
+    Those that depend on other blocks wait in `doubts`, until all blocks have run.
+    """
     team, waiting = list(threads), True
     this_block: Log = {verb: {} for verb in CONFLICTS}
     while waiting:
@@ -217,7 +221,11 @@ def _run_block(
         errors = [stop for stop in stops if isinstance(stop, Exception)]
         if not errors:
             _check_divergence(team, stops)
-        check_races(team, earlier, this_block)
+        for race in races(team, earlier, this_block):
+            if not isinstance(race, RaceBetweenBlocks):
+                raise race
+            if not (doubts and isinstance(doubts[0], RaceBetweenBlocks)):
+                doubts.insert(0, race)
         for space, fault in unwritten_reads(team):
             if space == SHARED:
                 raise fault

@@ -3,17 +3,23 @@
 import linecache
 from types import CodeType
 
+from gradbook.exercises.observing import REWRITTEN
+
 
 class KernelError(Exception):
     """A fault that the simulator found. A real GPU would often say nothing."""
 
 
-class SharedMemoryRace(KernelError):
-    """Two threads use an entry between the same two barriers, and one changes it."""
+class WriteWriteRace(KernelError):
+    """Two threads of a block write one entry, with no barrier between them."""
 
 
-class GlobalMemoryRace(KernelError):
-    """Likewise in global memory, where the threads may be in different blocks."""
+class ReadWriteRace(KernelError):
+    """Likewise, where one reads the entry and the other changes it."""
+
+
+class RaceBetweenBlocks(KernelError):
+    """One block changes an entry that another uses, at any time in the launch."""
 
 
 class BarrierDivergence(KernelError):
@@ -52,4 +58,5 @@ def at_line(code: CodeType, line: int) -> str:
     """A line's number, with its text if Python still has that."""
     text = linecache.getline(code.co_filename, line).strip()
     text = text if len(text) <= 70 else text[:69] + "…"
-    return f"line {line}" + (f" (`{text}`)" if text else f" of `{code.co_name}`")
+    where = "the line" if code.co_filename.startswith(REWRITTEN) else f"line {line}"
+    return where + (f" (`{text}`)" if text else f" of `{code.co_name}`")

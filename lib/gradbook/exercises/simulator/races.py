@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from gradbook.exercises.simulator.faults import (
-    GlobalMemoryRace,
     KernelError,
-    SharedMemoryRace,
+    RaceBetweenBlocks,
+    ReadWriteRace,
     UnwrittenRead,
+    WriteWriteRace,
     at_line,
 )
 from gradbook.exercises.simulator.memory import (
@@ -28,21 +29,29 @@ CONFLICTS = {
 }
 
 
-def check_races(threads: list[Thread], other_blocks: Log, this_block: Log) -> None:
-    """Raise at the first race. Add the phase's global accesses to `this_block`."""
+def races(
+    threads: list[Thread], other_blocks: Log, this_block: Log
+) -> list[KernelError]:
+    """One race of each kind. Also add the phase's global accesses to `this_block`."""
     phase: Log = {verb: {} for verb in CONFLICTS}
+    found: dict[type[KernelError], KernelError] = {}
     for thread in threads:
         done = [(verb, thread.log[verb]) for verb in CONFLICTS if thread.log[verb]]
         for verb, mine in done:
             for rival in CONFLICTS[verb]:
-                for theirs in phase[rival], other_blocks[rival]:
-                    if theirs and not theirs.keys().isdisjoint(mine):
+                inside = ReadWriteRace if READS in (verb, rival) else WriteWriteRace
+                for kind, log in (inside, phase), (RaceBetweenBlocks, other_blocks):
+                    theirs = log[rival]
+                    if theirs and not (kind in found or theirs.keys().isdisjoint(mine)):
                         cell = next(cell for cell in mine if cell in theirs)
-                        raise _race(cell, rival, theirs[cell], verb, mine[cell])
+                        pair = rival, theirs[cell], verb, mine[cell]
+                        found[kind] = kind(_race(cell, *pair))
         for verb, mine in done:
             phase[verb].update(mine)
     for verb, cells in phase.items():
         this_block[verb].update(c for c in cells.items() if c[0][0].space != SHARED)
+    kinds = WriteWriteRace, ReadWriteRace, RaceBetweenBlocks
+    return [found[kind] for kind in kinds if kind in found]
 
 
 def unwritten_reads(threads: list[Thread]) -> Iterator[tuple[str, UnwrittenRead]]:
@@ -58,24 +67,21 @@ def unwritten_reads(threads: list[Thread]) -> Iterator[tuple[str, UnwrittenRead]
             yield memory.space, UnwrittenRead(message)
 
 
-def _race(
-    cell: Cell, did: str, first: Access, does: str, second: Access
-) -> KernelError:
+def _race(cell: Cell, did: str, first: Access, does: str, second: Access) -> str:
     (memory, place), one, other = cell, first[0], second[0]
     what = (
-        f"At {at_line(*first[1:])}, {one} {did} {memory.entry(place)}. "
-        f"At {at_line(*second[1:])}, {other} {does} it. Either could come first"
+        f"At {at_line(*first[1:])}, {one} {did} {memory.entry(place)} in "
+        f"{memory.space} memory. At {at_line(*second[1:])}, {other} {does} it. "
     )
-    if one.block is not other.block:
-        what += ", and no barrier holds between blocks. "
+    if one.block is other.block:
+        what += "With no barrier between them, either could come first. "
     else:
-        what += ", as there is no barrier between them. "
+        what += "Either could come first, as no barrier holds between blocks. "
     if did == does:
         what += "Let just one thread write each entry, even if the values are equal."
-        if cell in one.log[READS] or cell in other.log[READS]:
+        if cell in other.log[READS]:
             what += " To add to a common total, use a reduction or `cuda.atomic.add`."
-    elif one.block is other.block:
-        what += "Put `yield cuda.syncthreads()` after the one that should be first."
-    else:
-        what += "A block must not use an entry that another block changes."
-    return (SharedMemoryRace if memory.space == SHARED else GlobalMemoryRace)(what)
+        return what
+    if one.block is other.block:
+        return what + "Put `yield cuda.syncthreads()` after the one that must be first."
+    return what + "A block must not use an entry that another block changes."
