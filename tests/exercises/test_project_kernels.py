@@ -117,6 +117,18 @@ def test_a_missed_budget_is_given_with_the_count():
     assert "is 33, and must be at most 24." in verdict.message
 
 
+def test_a_race_in_other_words_gets_its_lesson_and_the_students_lines():
+    code = PARTS["block_reduce"].source().replace("result = shared[0]", "return s[0]")
+    verdict = verdict_on(
+        "\n" + code.replace("shared[", "s[").replace("shared =", "s ="), "block_reduce"
+    )
+    assert verdict.mistake == "no_last_barrier"
+    assert (
+        "At line 6 of `block_reduce`, thread 0 of block 0 writes `s[0]`"
+        in verdict.message
+    )
+
+
 def test_doing_nothing_earns_nothing_for_its_traffic():
     for name in ["sum_kernel", "adam_kernel"]:
         assert verdict_on(f"def {name}(*arguments): pass", name).credit == 0

@@ -154,7 +154,9 @@ def _numbers_in(seen: Observation) -> list[float]:
 def _breakdown(seen: Observation) -> tuple[str, list[str]]:
     """Unrelated faults can raise one kind of error, or overflow on the same inputs."""
     odd = [str(x) for x in _numbers_in(seen) if not math.isfinite(x)]
-    return seen.get("error", ""), odd
+    # A kind such as ReadWriteRace names its fault, and its text quotes the answer.
+    kind = error_kind(seen)
+    return seen["error"] if kind.endswith("Error") else kind, odd
 
 
 def _is_featureless(seen: list[Observation]) -> bool:

@@ -23,6 +23,10 @@ EARLY_EXIT = (
     "Some threads of a block reach a barrier, and others do not. A thread that has no "
     "entry must skip only its reads and writes, and still wait with the rest."
 )
+NOT_SHARED = (
+    "Each thread sees only its own value. An array made with NumPy belongs to the "
+    "thread that made it: use `cuda.shared.array`."
+)
 
 
 def pixels(rng: Rng, N: int, threads: int) -> Case:
@@ -144,6 +148,11 @@ add_bias_kernel.add_mistake(
     "This takes `x` for the row, so it misses entries when the grid is not square. "
     "`cuda.grid(2)` gives the column first.",
     {"j, i": "i, j"},
+)
+add_bias_kernel.add_mistake(
+    "bias_of_the_row",
+    "This picks the bias by the row. There is one for each column.",
+    {"b[j]": "b[i]"},
 )
 add_bias_kernel.add_mistake(
     "guards_only_the_rows",
@@ -269,6 +278,11 @@ block_reduce.add_mistake(
             "shared[t + half])\nyield cuda.syncthreads()"
         )
     },
+)
+block_reduce.add_mistake(
+    "array_is_not_shared",
+    NOT_SHARED,
+    {"cuda.shared.array(n, np.float32)": "np.zeros(n)"},
 )
 block_reduce.add_mistake(
     "only_thread_zero_knows",
@@ -558,6 +572,11 @@ tiled_product_kernel.add_mistake(
     "This fails just when K is no multiple of T, so that the last round's tiles "
     "reach past the edge. Put 0 there.",
     {"and start + x < K": "", "and start + y < K": ""},
+)
+tiled_product_kernel.add_mistake(
+    "tiles_are_not_shared",
+    NOT_SHARED,
+    {f"{tile} = cuda.shared.array": f"{tile} = np.zeros" for tile in "ab"},
 )
 tiled_product_kernel.add_mistake(
     "drops_the_last_round",
@@ -925,25 +944,31 @@ def train_with_kernels(images: Any) -> None:
     transposes those. All the learning is done by your kernels, with the simulator
     watching for races. It runs one thread at a time, so allow about half a minute.
     """
+    from contextlib import redirect_stdout
+
     import matplotlib.pyplot as plt
+
+    def launch(*arguments: "Any") -> "Any":
+        with redirect_stdout(None):  # a forgotten `print` would run in every thread
+            return cuda.launch(*arguments)
 
     def prepared(X: np.ndarray) -> np.ndarray:
         x = X.reshape(-1, 7, 4, 7, 4).mean(axis=(2, 4)).ravel()
         mean, std = x[: 49 * N].mean(), x[: 49 * N].std()  # of the training images
         out, blocks = cuda.device_array(len(x)), -(-len(x) // 256)
-        cuda.launch(standardize_kernel, blocks, 256, x, mean, std, out)
+        launch(standardize_kernel, blocks, 256, x, mean, std, out)
         return out.copy_to_host().reshape(-1, 49)
 
     def product(A: np.ndarray, B: np.ndarray) -> np.ndarray:
         C = cuda.device_array((len(A), B.shape[1]))
         blocks = -(-C.shape[1] // 5), -(-C.shape[0] // 5)
-        cuda.launch(tiled_product_kernel, blocks, (5, 5), A, B, C)
+        launch(tiled_product_kernel, blocks, (5, 5), A, B, C)
         return C.copy_to_host()
 
     def logits(X: np.ndarray) -> np.ndarray:
         Z = cuda.to_device(product(X, theta.copy_to_host()[:490].reshape(49, 10)))
         b = theta.copy_to_host()[490:]
-        cuda.launch(add_bias_kernel, (2, -(-len(X) // 5)), (5, 5), Z, b)
+        launch(add_bias_kernel, (2, -(-len(X) // 5)), (5, 5), Z, b)
         return Z
 
     B, N, history = 25, len(images.X_train), []
@@ -952,19 +977,19 @@ def train_with_kernels(images: Any) -> None:
     for t, start in enumerate(range(0, N, B), start=1):
         batch, y = X[start : start + B], images.y_train[start : start + B]
         losses, delta = cuda.device_array(B), cuda.device_array((B, 10))
-        cuda.launch(cross_entropy_kernel, B, 4, logits(batch), y, losses, delta)
+        launch(cross_entropy_kernel, B, 4, logits(batch), y, losses, delta)
         total = cuda.to_device([0.0])
-        cuda.launch(sum_kernel, 2, 8, losses, total)
+        launch(sum_kernel, 2, 8, losses, total)
         history.append(total.copy_to_host()[0] / B)
         # A row of ones gives the gradient of b from the same product as that of W.
         g = product(np.vstack([batch.T, np.ones(B)]), delta).ravel()
         alpha = 0.05 * (1 - start / N)
-        cuda.launch(adam_kernel, 4, 128, theta, g, m, s, t, alpha, 0.9, 0.999, 1e-8)
+        launch(adam_kernel, 4, 128, theta, g, m, s, t, alpha, 0.9, 0.999, 1e-8)
         if t % 20 == 0:
             print(f"step {t:3}: loss {np.mean(history[-20:]):.2f}")
 
     P = cuda.device_array((len(X) - N, 10))
-    cuda.launch(softmax_kernel, len(P), 4, logits(X[N:]), P)
+    launch(softmax_kernel, len(P), 4, logits(X[N:]), P)
     P = P.copy_to_host()
     print(
         f"accuracy on {len(P)} new images: {np.mean(P.argmax(1) == images.y_test):.0%}"
@@ -982,7 +1007,7 @@ def train_with_kernels(images: Any) -> None:
         reads = []
         for T in sides:
             C = cuda.device_array((16, 16))
-            reads.append(cuda.launch(kernel, (16 // T,) * 2, (T, T), A, A.T, C).reads)
+            reads.append(launch(kernel, (16 // T,) * 2, (T, T), A, A.T, C).reads)
         right.plot(sides, reads, "o-" if name == "tiled" else "s--", label=name)
     right.set_xscale("log", base=2)
     right.set_xticks(sides, map(str, sides))
@@ -1004,8 +1029,9 @@ kernels = project(
     introduction="""
         You will write every kernel that it takes to train softmax regression on a GPU.
         They run on a simulator, which has the names of Numba's CUDA. A kernel is a
-        function that each thread runs once. It returns nothing, and reads and writes
-        its arrays one entry at a time, with no slices.
+        function that each thread runs once. Unlike other answers, it returns nothing,
+        and does change arguments: those that hold its results. It reads and writes
+        arrays one entry at a time, with no slices, and needs no `@cuda.jit`.
 
         | Write | For |
         |---|---|
