@@ -12,7 +12,8 @@ from gradbook.exercises.self_check import try_answer
 from gradbook.exercises.sheets import public_sheet, secret_sheet
 from gradbook.exercises.values import encode
 
-EXERCISES = catalogue.built_in()
+# Derivations have tests of their own.
+EXERCISES = {name: e for name, e in catalogue.built_in().items() if not e.judge}
 every_exercise = pytest.mark.parametrize(
     "exercise", EXERCISES.values(), ids=lambda e: f"{e.chapter}-{e.name}"
 )

@@ -267,7 +267,7 @@ class Parser(ABC):
             return self.term()
         if self.peek() in BRACKETS:
             return self.factor()
-        return self.term(stop=(r"\cdot", "*", r"\frac", *FOLDS))
+        return self.term(stop=(*PRODUCTS, r"\frac", *FOLDS))
 
     def fold(self, word: str) -> Node:
         """A sum, product or extreme over one index, of the rest of the term."""

@@ -8,6 +8,7 @@ from gradbook.exercises import catalogue, draw
 from gradbook.exercises.assembly import project
 from gradbook.exercises.bounds import at_least, at_most
 from gradbook.exercises.definition import exercise
+from gradbook.exercises.derivations.authoring import derivation
 from gradbook.exercises.judging import Verdict
 from gradbook.exercises.self_check import check_against
 from gradbook.exercises.sheets import public_sheet
@@ -19,6 +20,7 @@ __all__ = [
     "at_least",
     "at_most",
     "check",
+    "derivation",
     "draw",
     "exercise",
     "image_task",

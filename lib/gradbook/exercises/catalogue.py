@@ -31,6 +31,8 @@ MODULES = (
     "data_parallel",
     "reproducing_results",
 )
+DERIVATIONS = "gradbook.exercises.derivations.parts"
+DERIVATION_MODULES = ("linear_models", "networks", "optimization", "speed_and_scale")
 
 
 @cache
@@ -38,6 +40,10 @@ def built_in() -> dict[str, Exercise]:
     """The book's exercises by name: the chapters', and then the projects' parts."""
     modules = (import_module(f"gradbook.exercises.chapters.{name}") for name in MODULES)
     chapters = [e for module in modules for e in _defined_in(vars(module))]
+    order = [exercise.chapter for exercise in chapters]
+    modules = (import_module(f"{DERIVATIONS}.{name}") for name in DERIVATION_MODULES)
+    chapters += [e for module in modules for e in _defined_in(vars(module))]
+    chapters.sort(key=lambda e: order.index(e.chapter))
     return by_name([*chapters, *(e for p in projects().values() for e in p.parts)])
 
 

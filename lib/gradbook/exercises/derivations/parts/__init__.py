@@ -1,0 +1,1 @@
+"""The book's derivations, a module for each of its parts."""
