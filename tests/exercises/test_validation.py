@@ -17,7 +17,7 @@ def vector(rng, size):
 
 def labelled(rng, size):
     x = draw.numbers(rng, 200)
-    return x, (x > 0) ^ (rng.random(200) < 0.1)
+    return x, (x > 0) ^ (np.arange(200) < 16)
 
 def built(answer, x):
     return answer().f(x)
@@ -135,7 +135,7 @@ FAULTS = [
     ({"bounds": "{'b': at_most(lambda: 3)}"}, PAIR, "the bound on b: TypeError"),
     (TRAINS | {"bounds": "at_least(0.7, 'recall')"}, LEARNS, "a measure is"),
     (TRAINS | {"bounds": "at_least(70, 'accuracy')"}, LEARNS, "must be at least 70"),
-    (TRAINS | {"bounds": "at_least(0.88, 'accuracy')"}, LEARNS, "more than luck"),
+    (TRAINS | {"bounds": "at_least(0.9, 'accuracy')"}, LEARNS, "more than luck"),
     (TRAINS | {"seconds": "None"}, LEARNS, "needs seconds="),
     (TRAINS | {"inputs": "vector"}, LEARNS, "the held-back targets"),
     (TRAINS | {"inputs": "lambda r, n: (r.random(9), 1)"}, returning("1"), "an array"),

@@ -104,6 +104,8 @@ def same_part(
     ours: Part, theirs: Part, limits: dict[str, Limit], tolerances: list[float]
 ) -> bool:
     """Two values that are both within their bound are as good as equal."""
+    if ours == theirs:
+        return True
     (x, y), (rtol, atol) = decode_result([ours, theirs]), tolerances
     if ours.get("name") != theirs.get("name") or np.shape(x) != np.shape(y):
         return False

@@ -181,7 +181,7 @@ def test_a_full_disk_is_not_taken_for_a_bad_zip(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 1", "format = 1\nlate_penalty = 1", "no setting 'late_penalty'"),
+        ("format = 2", "format = 2\nlate_penalty = 1", "no setting 'late_penalty'"),
         ("points = 2", "points = 2\nweight = 1", "'weight' of weighted_binary_loss"),
         ("points = 2", "points = true", "points of weighted_binary_loss"),
         ('title = "hw"', "title = 1", "title must be text"),

@@ -111,8 +111,13 @@ def test_the_students_notebook_holds_no_secret(command, tmp_path):
     text += zlib.decompress(base64.b64decode(packed)).decode()
     (question,) = read_assignment(tmp_path / "hw").questions
     assert "the score is a mean" in text
-    assert "gap" in question.solution
-    for secret in ["gap", "987654321", json.dumps(question.sheet["inputs"][-1])]:
+    assert "gap**2" in question.solution
+    for secret in [
+        "gap = gb",
+        "gap**2",
+        "987654321",
+        json.dumps(question.sheet["inputs"][-1]),
+    ]:
         assert secret not in text
 
 

@@ -19,6 +19,7 @@ from gradbook.exercises.values import decode
 from gradbook.tools.grading import gradescope, sandbox, trial
 from gradbook.tools.grading.assignment import read_assignment
 from gradbook.tools.grading.marking import mark
+from gradbook.tools.grading.setup_cell import program
 from gradbook.tools.grading.submissions import Submission
 from gradbook.tools.grading.unpacking import Unpacker
 from homework import notebook, write_files
@@ -87,24 +88,84 @@ UNFINISHED = changed(
     "Affine", "return [G @ self.x, self._scaled(G)]", "raise NotImplementedError"
 )
 SAME = {
-    "a dict in any order": ("squares", squares("dict(gradient=w + w, loss=w @ w)"), 1, ""),
-    "a wrong gradient": ("squares", squares("dict(loss=w @ w, gradient=-2 * w)"), 1 / 3, "`gradient`"),
-    "a named mistake": ("squares", squares("dict(loss=w @ w, gradient=w)"), 1 / 3, "Mind the 2"),
-    "no gradient yet": ("squares", squares("dict(loss=w @ w, gradient=None)"), 1 / 3, "for `gradient` None"),
-    "a missing key": ("squares", squares("dict(gradient=2 * w)"), 2 / 3, "lacks `loss`"),
-    "a wrong shape": ("squares", squares("dict(loss=[w @ w], gradient=2 * w)"), 2 / 3, "`loss` should have shape ()"),
+    "a dict in any order": (
+        "squares",
+        squares("dict(gradient=w + w, loss=w @ w)"),
+        1,
+        "",
+    ),
+    "a wrong gradient": (
+        "squares",
+        squares("dict(loss=w @ w, gradient=-2 * w)"),
+        1 / 3,
+        "`gradient`",
+    ),
+    "a named mistake": (
+        "squares",
+        squares("dict(loss=w @ w, gradient=w)"),
+        1 / 3,
+        "Mind the 2",
+    ),
+    "no gradient yet": (
+        "squares",
+        squares("dict(loss=w @ w, gradient=None)"),
+        1 / 3,
+        "for `gradient` None",
+    ),
+    "a missing key": (
+        "squares",
+        squares("dict(gradient=2 * w)"),
+        2 / 3,
+        "lacks `loss`",
+    ),
+    "a wrong shape": (
+        "squares",
+        squares("dict(loss=[w @ w], gradient=2 * w)"),
+        2 / 3,
+        "`loss` should have shape ()",
+    ),
     "no dict": ("squares", squares("w @ w, 2 * w"), 0, "a dict of loss, gradient"),
-    "an edge": ("squares", squares("dict(loss=w @ w, gradient=2 * w * w / w)"), 1 / 3, "NaN"),
+    "an edge": (
+        "squares",
+        squares("dict(loss=w @ w, gradient=2 * w * w / w)"),
+        1 / 3,
+        "NaN",
+    ),
     "a class": ("Affine", RIGHT["Affine"], 1, ""),
     "half a class": ("Affine", UNFINISHED, 1 / 2, "for `forward`"),
-    "a class's mistake": ("Affine", changed("Affine", " + self.line.offset", ""), 1 / 2, "Add the offset"),
+    "a class's mistake": (
+        "Affine",
+        changed("Affine", " + self.line.offset", ""),
+        1 / 2,
+        "Add the offset",
+    ),
     "within a budget": ("frugal", frugal("m.read(k) * m.read(k)"), 1, ""),
-    "over a budget": ("frugal", frugal("m.read(k) ** 3 / m.read(k) + 0 * m.read(k)"), 1 / 2, "`reads` is 3, and must be at most 2"),
+    "over a budget": (
+        "frugal",
+        frugal("m.read(k) ** 3 / m.read(k) + 0 * m.read(k)"),
+        1 / 2,
+        "`reads` is 3, and must be at most 2",
+    ),
     "a support module's name": ("frugal", RIGHT["frugal"], 1, ""),
-    "it learns": ("learn_side", RIGHT["learn_side"], 1, "accuracy on held-back data is 0.9"),
-    "it guesses": ("learn_side", changed("learn_side", "X_new[:, 0]", "X_new[:, 1]"), 0, "must be at least 0.8"),
-    "a column of labels": ("learn_side", changed("learn_side", "X_new[:, 0]", "X_new[:, :1]"), 0, "shape (100,)"),
-}  # fmt: skip
+    "it learns": (
+        "learn_side",
+        RIGHT["learn_side"],
+        1,
+        "accuracy on held-back data is 0.9",
+    ),
+    "it guesses": (
+        "learn_side",
+        changed("learn_side", "X_new[:, 0]", "X_new[:, 1]"),
+        0,
+        "must be at least 0.8",
+    ),
+    "a column of labels": (
+        "learn_side",
+        changed("learn_side", "X_new[:, 0]", "X_new[:, :1]"),
+        0,
+        "shape (100,)",
+    ),
+}
 
 
 @pytest.mark.parametrize("case", SAME)
@@ -254,9 +315,18 @@ def test_no_process_holds_the_reference_of_the_part_that_it_marks(kinds):
         assert not finds(box, "squares", "first", helped=False)
 
 
-def test_the_students_notebook_has_no_reference_of_an_earlier_part(kinds):
-    from gradbook.tools.grading.setup_cell import program
+def test_an_error_is_not_quoted_in_a_doubt_if_it_could_quote_a_reference(hand_in):
+    code = "def descend(w, options):\n    raise OSError('No such file or directory: x')"
+    marked = hand_in("descend", code)[1]
+    assert marked.message == "The reason: it needs what is not here."
 
+
+def test_the_grader_shows_the_line_that_raised(hand_in):
+    marked = hand_in("squares", "# A comment.\n" + squares("np.reshape(w, (7, 7))"))[1]
+    assert "in squares, at this line:\n  return np.reshape(w, (7, 7))" in marked.details
+
+
+def test_the_students_notebook_has_no_reference_of_an_earlier_part(kinds):
     carried = program(list(KINDS.values())) + (kinds / "student/hw.ipynb").read_text()
     assert "def driver(answer, line, x)" in carried
     for secret in ("first_secret", "second_secret", "third_secret", "_scaled"):

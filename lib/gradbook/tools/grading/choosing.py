@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from gradbook.tools.grading.assignment import Assignment
@@ -46,10 +47,7 @@ def choose(files: list[File], assignment: Assignment) -> Choice:
     if sum(bool(file.path) for file in files) > MAX_FILES:
         doubt = f"more than the limit of {MAX_FILES} notebooks and scripts"
         return Choice(None, doubt, _fates(files, {}, "passed over: too many files"), {})
-    stubs = {
-        q.name: Parser().statements([Cell(q.stub)])[0].source
-        for q in assignment.questions
-    }
+    stubs = {q.name: _spelled(q.stub) for q in assignment.questions}
     driven = {
         q.name: set(q.sheet.get("builds_on", []))
         & set(re.findall(r"\w+", q.sheet.get("driver", "")))
@@ -96,6 +94,11 @@ def choose(files: list[File], assignment: Assignment) -> Choice:
 def defines(text: str, name: str) -> bool:
     """Whether some text, which need not be code, defines this function or class."""
     return re.search(rf"\bdef\s+{name}\b|\bclass\s+{name}\s*[(:]", text) is not None
+
+
+@cache
+def _spelled(stub: str) -> str:
+    return Parser().statements([Cell(stub)])[0].source
 
 
 def _latest(

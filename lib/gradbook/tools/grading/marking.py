@@ -93,6 +93,8 @@ def _settle(work: Work, choice: Choice, search: Search) -> Finding:
         for fault, _ in work.faults[:3]:
             finding.verdict.details += f"\nThis did not run, and may be why: {fault}"
     if doubt := _doubt(finding.verdict, work, choice):
+        if search.question.references:  # Gradescope shows a doubt before the deadline,
+            doubt = doubt.partition(": ")[0]  # and an error could quote one of them
         details = f"{finding.verdict.message}\n{finding.verdict.details}".strip()
         return Finding(Verdict(name, REVIEW, doubt, details), finding.reading)
     return _right_elsewhere(work, choice, search) or finding

@@ -6,6 +6,7 @@ computing them. It is bundled, and may import only NumPy and the modules beside 
 An answer's limits are in processor time. The clock on the wall only ends a wait.
 """
 
+import gc
 import json
 import math
 import mmap
@@ -21,7 +22,7 @@ from typing import Any
 from gradbook.exercises.carrying import driven
 from gradbook.exercises.observing import MAX_TEXT, Notepad, observe
 from gradbook.exercises.permissions import forbidden_calls, permitted_by
-from gradbook.tools.grading.stand_ins import execute, notebook_names
+from gradbook.tools.grading.stand_ins import compiled, execute, notebook_names
 
 MAX_REPLY = 4_000_000
 SET_UP = 4  # times an answer's limit, for the statements that it depends on
@@ -51,8 +52,11 @@ def serve(user: int | None) -> None:
     """Answer jobs until the input ends. With `user`, they run under that ID."""
     import numpy.random  # noqa: F401 (once here, not in every fork)
 
+    gc.freeze()  # collecting has been off, since nothing made so far is garbage
+    gc.enable()
     for line in sys.stdin:
         job, progress = json.loads(line), Progress()
+        compiled(job["library"])  # for this fork and the next
         reading, writing = os.pipe()
         if (child := os.fork()) == 0:
             try:

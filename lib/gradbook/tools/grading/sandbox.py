@@ -156,7 +156,7 @@ def _covers(shown: list[str], secrets: Iterable[Path]) -> Iterator[str]:
 @cache
 def _program() -> str:
     code = bundle(values, carrying, permissions, observing, stand_ins, runner)
-    return f"__name__ = 'gradbook.runner'\n{code}"
+    return f"__name__ = 'gradbook.runner'\nimport gc\ngc.disable()\n{code}"
 
 
 class Sandbox:

@@ -6,8 +6,9 @@ import random
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -67,9 +68,14 @@ class StandInImporter:
             vars(module).update(StandIn.lent)  # for `import *`
 
 
+@cache
+def compiled(library: str) -> CodeType:
+    return compile(library, "<library>", "exec")
+
+
 def notebook_names(job: dict[str, Any]) -> dict[str, Any]:
     """A notebook's variables after its set-up cell. Chance is the same each time."""
-    exec(job["library"], functions := {"__name__": "gradbook"})
+    exec(compiled(job["library"]), functions := {"__name__": "gradbook"})
     install(job.get("modules") or {})
     StandIn.lent = {name: functions[name] for name in job["lent"]} | provided(job)
     sys.meta_path.insert(0, StandInImporter())
