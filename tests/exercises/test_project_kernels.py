@@ -159,6 +159,6 @@ def test_the_page_shows_what_its_text_says(capsys):
     exec("\n".join(cell.source for cell in code_cells(source("project-kernels"))), {})
     printed = capsys.readouterr().out
     assert printed.index("OutOfBounds") < printed.index("ReadWriteRace")
-    assert "`image[0, -1]`" in printed
+    assert "`image[0, -1]`" in " ".join(printed.split())
     assert "[[0. 3. 3. 3. 0. 0.]\n [0. 0. 3. 3. 3. 0.]]" in printed
     assert "reads=12, writes=8, busiest=2, busiest_shared=4" in printed

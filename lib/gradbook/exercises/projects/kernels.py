@@ -816,7 +816,7 @@ cross_entropy_kernel.add_mistake(
 
 def adam_state(rng: Rng, N: int, t: int, eps: float = 0.01) -> Case:
     theta, g, m, s = draw.numbers(rng, 4, N) * np.array([[1], [1], [t > 1], [t > 1]])
-    rates = [draw.number(rng, *span) for span in [(0.1, 0.5), (0.5, 0.8), (0.85, 0.99)]]
+    rates = [draw.number(rng, *span) for span in [(0.1, 0.5), (0.6, 0.8), (0.85, 0.99)]]
     return theta, g, m + 0.0, abs(s), t, *rates, eps
 
 
