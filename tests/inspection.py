@@ -33,10 +33,12 @@ def inspect(page, site, views=TWO_VIEWS, most_bytes=MOST_BYTES):
     ask("readToTheEnd")
     for live in page.locator(".cell[class*=tag_live-]").all():
         expect(live.locator(".live")).to_be_visible()
+    if exercises := page.locator(".exercise[id^=code-]").count():
+        expect(page.locator(".practice textarea")).to_have_count(exercises)
     faults, size = ask("content"), ask("bytes")
     if size >= most_bytes:
         faults.append(("too heavy", size))
-    file = site / urlsplit(page.url).path.lstrip("/")
+    file = site / unquote(urlsplit(page.url).path).lstrip("/")
     faults += [
         ("broken link", a) for a in set(ask("links")) if is_broken(a, file, site)
     ]

@@ -36,7 +36,8 @@ export class Answer {
   }
 
   get isRight() {
-    return [this.#passed, read("passed", this.name)].includes(this.text);
+    const passed = [this.#passed, read("passed", this.name)];
+    return Boolean(this.text) && passed.includes(this.text);
   }
 
   edit(text) {

@@ -63,8 +63,8 @@ export class Python {
       this.#started = this.#started?.catch(() => this.#start()) ?? this.#start();
       worker = await this.#started;
     } catch (error) {
-      const message = `Python did not start (${error.message}). Check your connection and
-        try again, or download the notebook and go on there.`;
+      const advice = "Check your connection and try again, or go on in the notebook.";
+      const message = `Python did not start (${error.message}). ${advice}`;
       return { status: "not checked", message };
     }
     if (signal.aborted) return STOPPED;

@@ -43,7 +43,7 @@ export function preview() {
 
   async function show(text, rows) {
     const lines = rows?.length ? asRead(rows) : asTyped(text);
-    if (shown === String(lines)) return;
+    if (shown === String(lines) || !window.MathJax?.startup) return;
     shown = String(lines);
     const tex = await (reader ??= makeReader());
     const typeset = (line) => tex.convert(`\\begin{aligned}{}${line}\n\\end{aligned}`);

@@ -16,6 +16,7 @@ from sphinx.util import logging
 
 from gradbook.exercises import catalogue, self_check
 from gradbook.exercises.definition import Exercise
+from gradbook.exercises.derivations.authoring import Derivation
 from gradbook.tools.grading import handout
 from gradbook.tools.grading.setup_cell import finales, setup_cell
 from gradbook.tools.publishing.site import PRIVATE_VARIABLE
@@ -109,8 +110,10 @@ def _entry(exercise: Exercise, exercises: list[Exercise]) -> dict[str, Any]:
         "name": exercise.name,
         "title": exercise.title,
         "label": _label(exercise),
-        "stub": exercise.stub(),
-        "tex": False,
+        "stub": exercise.opening()
+        if isinstance(exercise, Derivation)
+        else exercise.stub(),
+        "tex": isinstance(exercise, Derivation),
         "earlier": earlier,
         "seconds": round(SLOWER * seconds) if is_light(exercise) else None,
         "note": " ".join(notes),

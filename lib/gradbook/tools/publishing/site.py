@@ -138,7 +138,7 @@ def publish(
 
 
 def _project_pages(root: Path, private: Sequence[Exercise]) -> dict[str, str]:
-    """A page for each private project that is named after none, and the new contents."""
+    """A page for each private project that has none, and the new `_toc.yml`."""
     import yaml  # it comes with the book extra
 
     added = {}
