@@ -29,10 +29,12 @@ def outputs_earned(answer, sheet):
     left = set(sheet.get("points", [""]))
     for k, case in enumerate(sheet["inputs"]):
         try:
-            with time_limit(sheet.get("seconds", 0.3)):
+            with time_limit(sheet.get("seconds", 0.2)):
                 seen = observe(answer, [case], sheet["several"])
         except OutOfTime:
-            return set()
+            if EVERY:
+                return set()
+            raise
         one = sheet | {"bounds": sheet["bounds"][k:]} if "bounds" in sheet else sheet
         right = [sheet["expected"][k]]
         if not all(agreement(one, seen, right)):
@@ -59,7 +61,10 @@ def test_a_mutant_that_differs_fails_every_sheet(exercise):
             answer = driven(scope[exercise.name], pool, scope)
         except Exception:  # it cannot even be defined, so it fails everywhere
             continue
-        marks = [outputs_earned(answer, sheet) for sheet in [*sheets, pool]]
+        try:
+            marks = [outputs_earned(answer, sheet) for sheet in [*sheets, pool]]
+        except OutOfTime:  # the sample does not wait for an endless loop a dozen times
+            continue
         if any(mark != marks[0] for mark in marks):
             lines = set(source.splitlines()) - original
             faults.append(f"{lines} earns {[len(mark) for mark in marks]}")

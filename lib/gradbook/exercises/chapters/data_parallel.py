@@ -698,6 +698,7 @@ quickest_batch.add_edge(R=1)
 quickest_batch.add_edge(u=0)
 quickest_batch.add_edge(tau=0)
 quickest_batch.add_edge(c=0)
+quickest_batch.add_edge(B0=3, M=7, q=9.5)
 
 
 quickest_batch.add_mistake(

@@ -41,10 +41,11 @@ def epoch_to_run(rng: Generator, size: int) -> tuple[Any, ...]:
 
 def slope_to_search(rng: Generator, size: int) -> tuple[Any, ...]:
     h, theta = abs(draw.numbers(rng, size, limit=5)), draw.numbers(rng, size)
+    c = draw.numbers(rng, size, limit=1)
     return (
-        Function("lambda theta: h @ np.sqrt(1 + theta**2)", h=h),
-        Function("lambda theta: h * theta / np.sqrt(1 + theta**2)", h=h),
-        theta,
+        Function("lambda theta: h @ np.hypot(1, theta - c)", h=h, c=c),
+        Function("lambda theta: h * (theta - c) / np.hypot(1, theta - c)", h=h, c=c),
+        (theta + c).round(2),
         draw.number(rng, 0.1, rng.choice([0.5, 5, 5])),
     )
 
@@ -508,7 +509,7 @@ backtracking_step.add_edge(alpha=5000)
 backtracking_step.add_edge(
     objective=Function("lambda theta: theta @ theta"),
     gradient=Function("lambda theta: 2 * theta"),
-    theta=[1, -2],
+    theta=[3, -4],
     alpha=2,
 )
 

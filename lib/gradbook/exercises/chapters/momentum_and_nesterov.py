@@ -22,9 +22,9 @@ def momentum(rng: Generator) -> float:
 
 def valley(rng: Generator, size: int) -> tuple[Any, ...]:
     """A gradient, a start, a rate and a momentum. No step lands on the very bottom."""
-    h = rng.uniform(1, 4, size).round(2)
-    gradient = Function("lambda theta: h * np.tanh(theta)", h=h)
-    return gradient, draw.numbers(rng, size), draw.number(rng, 0.1, 0.3), momentum(rng)
+    h, (c, away) = rng.uniform(1, 4, size).round(2), draw.numbers(rng, 2, size)
+    gradient = Function("lambda theta: h * np.tanh(theta - c)", h=h, c=c)
+    return gradient, (c + away).round(2), draw.number(rng, 0.1, 0.3), momentum(rng)
 
 
 @task(

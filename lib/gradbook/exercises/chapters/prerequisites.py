@@ -30,7 +30,9 @@ def log_probabilities(rng: Generator, size: int) -> Array:
 
 def tiny_log_probabilities(rng: Generator, size: int) -> tuple[Any, ...]:
     depths = 1000 * rng.permutation(size + 1)
-    return (log_probabilities(rng, size + 1) - depths[:, None],)
+    log_P = log_probabilities(rng, size + 1) - depths[:, None]
+    log_P[0, rng.integers(size + 2)] -= 2000  # and one machine is far below the others
+    return (log_P,)
 
 
 def stage_and_gradient(rng: Generator, size: int) -> tuple[Any, ...]:
@@ -48,8 +50,14 @@ def cocksure_forecasts(rng: Generator, size: int) -> tuple[Any, ...]:
     return (log_Q,)
 
 
-def truth_and_scores(rng: Generator, size: int, limit: float = 3) -> tuple[Any, ...]:
-    return draw.distribution(rng, size + 1), draw.numbers(rng, size + 1, limit=limit)
+def truth_and_scores(rng: Generator, size: int) -> tuple[Any, ...]:
+    return draw.distribution(rng, size + 1), draw.numbers(rng, size + 1, limit=3)
+
+
+def truth_and_huge_scores(rng: Generator, size: int) -> tuple[Any, ...]:
+    """At odd sizes the scores are close together, and at even sizes far apart."""
+    q, z = truth_and_scores(rng, size)
+    return q, z.round() + 2000 if size % 2 else 1000 * z
 
 
 @task(
@@ -65,7 +73,7 @@ def truth_and_scores(rng: Generator, size: int, limit: float = 3) -> tuple[Any, 
         must be right for scores in the thousands.
     """,
     inputs=truth_and_scores,
-    extreme=partial(truth_and_scores, limit=3000),
+    extreme=truth_and_huge_scores,
     hints=[
         r"Never form $p$. Work with $\log p_k = z_k - \log \sum_i e^{z_i}$.",
         "Subtract the largest score from all of them first. No probability changes.",
