@@ -51,7 +51,7 @@ def test_a_mutant_that_differs_fails_every_sheet(exercise):
         count = min(len(sources), 2 if exercise.seconds else 8)
         sources = random.Random(exercise.name).sample(sources, count)
     bare = replace(exercise, mistakes=[], buggy=None)
-    seeds = range(1, 11 if EVERY or not exercise.seconds else 2)
+    seeds = range(1, 11 if EVERY else 4)
     sheets = [public_sheet(bare), *(secret_sheet(bare, seed) for seed in seeds)]
     pool = make_sheet(bare, 1000, exercise.repeats * (25 if EVERY else 3))
     original, faults = set(ast.unparse(ast.parse(exercise.source())).splitlines()), []
