@@ -256,6 +256,8 @@ def _as_function(found: list[Any], right: list[Any], rtol: float) -> str:
     def turns(
         function: Callable[[Any], Any], these: list[Any], into: list[Any]
     ) -> bool:
+        if not all(one.size for one in these):
+            return False
         try:
             made = [function(one) for one in these]
         except (IndexError, ValueError):  # it has too few axes for this function
@@ -498,10 +500,14 @@ def _when(cases: list[dict[str, Any]], failed: Any) -> str:
     shared = _shared(cases)
     rows = [{name: case[name] for name in shared} for case in cases]
     specials = [{(n, value): so for n, value, so in _specials(row)} for row in rows]
-    regions, exempt, reasons = {}, np.zeros_like(failed), []
-    for name, value in sorted(specials[0], key=lambda pair: pair[1] == "square"):
-        so = np.array([special.get((name, value), False) for special in specials])
-        regions[f"when `{name}` is {value}"] = so
+    having = {
+        key: np.array([special.get(key, False) for special in specials])
+        for key in sorted(specials[0], key=lambda key: key[1] == "square")
+    }
+    regions = {f"when `{name}` is {value}": so for (name, value), so in having.items()}
+    exempt, reasons = np.zeros_like(failed), []
+    # The commonest first, so that one which only comes along with it is not named.
+    for (name, value), so in sorted(having.items(), key=lambda item: -item[1].sum()):
         if (so & ~exempt).any() and not (so & failed).any():
             exempt |= so
             reasons.append(f"`{name}` is not {value}")
