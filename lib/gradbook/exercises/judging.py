@@ -156,7 +156,9 @@ def _breakdown(seen: Observation) -> tuple[str, list[str]]:
     odd = [str(x) for x in _numbers_in(seen) if not math.isfinite(x)]
     # A kind such as ReadWriteRace names its fault, and its text quotes the answer.
     kind = error_kind(seen)
-    return seen["error"] if kind.endswith("Error") else kind, odd
+    # The words for a division by zero change with the version of Python.
+    by_text = kind.endswith("Error") and kind != "ZeroDivisionError"
+    return seen["error"] if by_text else kind, odd
 
 
 def _is_featureless(seen: list[Observation]) -> bool:
