@@ -125,6 +125,9 @@ def test_an_alias_does_not_get_around_the_rules():
     names = {"__name__": "__main__", "gb": gb, "check": check}
     exec("after_evidence = gb.softmax\nverdict = check(after_evidence)", names)
     assert "permits only" in names["verdict"].message
+    exec("from scipy.special import logsumexp as after_evidence", names)
+    exec("verdict = check(after_evidence)", names)
+    assert "It uses scipy.special" in names["verdict"].message
 
 
 def test_an_exception_is_shown_at_the_students_own_line(tmp_path):

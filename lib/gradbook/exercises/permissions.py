@@ -65,8 +65,16 @@ def is_own(module: str | None) -> bool:
 def _is_loose(file: str | None) -> bool:
     """Whether it is a Python file that no installer put there."""
     folder, name = os.path.split(file or "")
-    installed = folder.endswith(("site-packages", "dist-packages"))
+    installed = "site-packages" in folder or "dist-packages" in folder
     return name.endswith(".py") and name != "__init__.py" and not installed
+
+
+def _home(answer: Any) -> tuple[str, ...]:
+    """The answer's module is the student's even inside a package, unless installed."""
+    name = str(getattr(answer, "__module__", None))
+    loose = _is_loose(getattr(sys.modules.get(name), "__file__", None))
+    ours = name.startswith("gradbook") or _is_free(name)
+    return (f"{name}.",) if loose and not ours else ()
 
 
 def _follow(
@@ -75,7 +83,7 @@ def _follow(
     """The paths of what it uses from elsewhere, and its own functions."""
     paths: list[str] = []
     seen: dict[int, Any] = {}
-    functions, waiting = [], [answer]
+    functions, waiting, home = [], [answer], _home(answer)
     while waiting and len(seen) < MAX_OBJECTS:
         thing = waiting.pop()
         if id(thing) in seen:
@@ -84,7 +92,7 @@ def _follow(
         path = _path_of(thing)
         if _is_lent(path, permitted) or path.startswith("namedtuple_"):
             continue
-        if not is_own(path):
+        if not (is_own(path) or path.startswith(home)):
             paths.append(path)
             named = isinstance(thing, (FunctionType, ModuleType, type))
             if path.split(".")[0] in HOLDERS and not named:

@@ -30,7 +30,8 @@ def image_task(
     Rows are images of clothes from Fashion-MNIST, at 14 by 14 pixels from 0 to 1, and
     labels run from 0 to 9. The data set is public, so each draw is disguised: the
     classes are renumbered, each image is dimmed and dithered, and the pixels are put
-    in a new order. Only what is learned from `X` and `y` then says anything of `X_new`.
+    in a new order. An answer that is large enough to recognize the images all the same
+    is sent for review.
 
     Args:
         shuffle_pixels: Turn it off for a convolutional network. Weights that were

@@ -11,7 +11,7 @@ import pytest
 
 import gradbook as gb
 from chapters import ROOT, replace_once, run
-from gradbook.exercises import catalogue, image_task, text
+from gradbook.exercises import at_most, catalogue, exercise, image_task, text
 from gradbook.exercises.judging import PARTLY, REVIEW, UNDECIDED
 from gradbook.exercises.self_check import try_answer, try_part
 from gradbook.exercises.sheets import public_sheet, secret_sheet
@@ -26,7 +26,7 @@ from homework import notebook, write_files
 
 FILE = Path(__file__).with_name("kinds.py")
 KINDS = catalogue.by_name(catalogue.private([FILE]))
-RIGHT = {name: exercise.source() for name, exercise in KINDS.items()}
+RIGHT = {name: part.source() for name, part in KINDS.items()}
 CHECK = """
 import json, sys
 sys.modules.update(dict.fromkeys(["gradbook", "meter"]))  # importing them now fails
@@ -357,6 +357,13 @@ def test_remembered_labels_earn_nothing(hand_in):
     assert marked.status == REVIEW
 
 
+def test_an_answer_with_room_for_a_table_goes_to_a_person(hand_in):
+    table = f"table = {np.random.default_rng(0).bytes(20_000).hex()!r}"
+    answer = changed("learn_side", "return", "len(table)\n    return")
+    assert "so much data" in hand_in("learn_side", table, answer)[1].message
+    assert hand_in("learn_side", table, RIGHT["learn_side"])[1]
+
+
 def test_a_near_miss_goes_to_a_person(hand_in):
     labels = [label ^ (k < 21) for k, label in enumerate(shown_labels())]
     checked, marked = hand_in("learn_side", f"learn_side = lambda *_: {labels}")
@@ -454,6 +461,18 @@ def test_a_statement_says_how_it_is_marked():
     )
 
 
+def test_results_of_format_1_keep_their_marks(command, kinds, launch, tmp_path):
+    for name in ("s1", "s2"):
+        work = write_files(tmp_path / name, {f"{name}.py": RIGHT["squares"]})
+        command("grade", kinds, work, "--out", tmp_path / "r", "--student", name)
+        state = tmp_path / "r/.gradbook-results.json"
+        older = state.read_text().replace(', "share": 0', "")
+        state.write_text(older.replace('{"format": 2', '{"format": 1'))
+    assert "share" not in older
+    rows = (tmp_path / "r/grades.csv").read_text().splitlines()[1:]
+    assert rows == [f"{name},graded,3,11,3,0,0,0,0,0,0" for name in ("s1", "s2")]
+
+
 def test_an_assignment_of_format_2_is_still_graded(command, tmp_path, launch):
     shutil.unpack_archive(Path(__file__).with_name("format-2.zip"), tmp_path)
     command("grade", tmp_path / "hw", tmp_path / "class", "--out", tmp_path / "r")
@@ -461,3 +480,38 @@ def test_an_assignment_of_format_2_is_still_graded(command, tmp_path, launch):
         "half,graded,7,11,1,1,1,1,1,1,1",
         "solved,graded,11,11,3,1,1,2,1,2,1",
     ]
+
+
+def test_a_regression_is_marked_by_its_error_on_held_back_data():
+    def samples(rng, size):
+        x = rng.normal(size=400)
+        return x, 2 * x + rng.normal(size=400)
+
+    bound = at_most(1.5, "mean squared error")
+
+    @exercise(title="", statement="", inputs=samples, bounds=bound, seconds=1)
+    def doubled(x):
+        return 2 * x
+
+    sheet = public_sheet(doubled)
+    assert try_answer(lambda x: 1.8 * x, sheet)
+    assert "must be at most 1.5" in try_answer(lambda x: 0 * x, sheet).message
+
+
+def test_outputs_may_nest_and_vary_in_number():
+    def layers(rng, size):
+        return ([rng.normal(size=(k + 1, 2)) for k in range(size)],)
+
+    @exercise(title="", statement="", inputs=layers, points={"count": 1, "pairs": 1})
+    def with_sums(Ws):
+        return len(Ws), [(W, W.sum(axis=1)) for W in Ws]
+
+    def negated(Ws):
+        return len(Ws), [(-W, -W.sum(axis=1)) for W in Ws]
+
+    sheet = public_sheet(with_sums)
+    assert try_answer(with_sums.reference, sheet)
+    assert try_answer(negated, sheet).credit == 1 / 2
+    assert "`pairs` has the wrong sign" in try_answer(negated, sheet).message
+    short = try_answer(lambda Ws: (len(Ws), [(Ws[0], Ws[0].sum(1))]), sheet)
+    assert "lacks `pairs[1][0]`" in short.message

@@ -314,7 +314,7 @@ def test_other_folders_are_refused(course, command):
     arguments = [course.root / "class", "--out", course.results]
     assert "another assignment" in command("grade", other, *arguments, status=1)
     state = course.results / ".gradbook-results.json"
-    replace_once(state, '{"format": 1', '{"format": 2')
+    replace_once(state, '{"format": 2', '{"format": 3')
     assert "upgrade gradbook" in course.grade(status=1)
     course.results = write_files(course.root / "mine", {"report.html": "mine"})
     assert "did not write" in course.grade(status=1)

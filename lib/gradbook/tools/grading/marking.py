@@ -1,13 +1,16 @@
 """Mark one student's submission, and send a person what may not deserve its 0."""
 
 import re
+import zlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import chain
 
+from gradbook.exercises.comparing import holds_back
 from gradbook.exercises.judging import NOT_ATTEMPTED, PARTLY, REVIEW, WRONG, Verdict
 from gradbook.tools.grading.assignment import Assignment
 from gradbook.tools.grading.choosing import Choice, Work, choose, defines
+from gradbook.tools.grading.readings import Reading
 from gradbook.tools.grading.sandbox import Launch, Sandbox
 from gradbook.tools.grading.search import Finding, Search
 from gradbook.tools.grading.statements import as_written
@@ -26,6 +29,8 @@ OF_A_VERSION = re.compile(
     re.MULTILINE,
 )
 MAX_DETAILS, MAX_QUOTED = 4000, 20_000
+# Bytes, compressed: twice a whole project's code, and too few to describe each image.
+MAX_LEARNER = 16_000
 
 
 @dataclass
@@ -57,6 +62,9 @@ def mark(submission: Submission, assignment: Assignment, launch: Launch) -> Mark
                 verdict, reading = _settle(work, choice, search)
             except ValueError as error:  # it is past a limit
                 verdict, reading = Verdict(name, REVIEW, str(error)), []
+            if verdict.credit and holds_back(question.sheet) and _is_bulky(reading):
+                doubt = "it carries so much data that it may look the labels up"
+                verdict = Verdict(name, REVIEW, doubt, verdict.message)
             verdict.message = verdict.message[:MAX_DETAILS]
             verdict.details = verdict.details[:MAX_DETAILS]
             marks.verdicts.append(verdict)
@@ -134,6 +142,11 @@ def _right_elsewhere(work: Work, choice: Choice, search: Search) -> Finding | No
             doubt = f"it is not right as it stands, but {place} has a right answer"
             return Finding(Verdict(name, REVIEW, doubt), right.reading)
     return None
+
+
+def _is_bulky(reading: Reading) -> bool:
+    code = "".join(statement.source for statement in reading)
+    return len(zlib.compress(code.encode(errors="replace"))) > MAX_LEARNER
 
 
 def _saw_it_fail(work: Work, name: str) -> bool:

@@ -12,7 +12,7 @@ from gradbook.tools.grading.records import Edit, Record, Scheme, Version
 from gradbook.tools.grading.tables import Table
 from gradbook.tools.outputs import is_in_use
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # a verdict of format 1 has no share of the points
 STATE, GRADES, PROGRESS = ".gradbook-results.json", "grades.csv", ".progress"
 GITIGNORE = b"# Students' marks and secret inputs: keep them out of git.\n*\n"
 
