@@ -54,6 +54,8 @@ MATRIX, STEP = "np.sin(X * w) * 9", "w - alpha * np.tanh(X).mean(axis=0)"
         (MATRIX, "R * len(X)", "`len(X)` times too large, as a sum"),
         (MATRIX, "R / len(w)", "`X.shape[1]` times too small, as a mean"),
         (MATRIX, "R / alpha", "lacks a factor of `alpha`"),
+        ("X * (k % 3)", "X * 1", "is just `X`"),
+        ("(1 - k) * np.sin(X)", "np.sin(X)", "is `1 / (1 - k)` times"),
         (MATRIX, "R * 2 * k", "is `2 * k` times"),
         (MATRIX, "R * np.float32(0.5)", "is `1/2` times"),
         (MATRIX, "R + 1", "1 too large"),

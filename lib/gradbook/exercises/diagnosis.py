@@ -405,6 +405,11 @@ def _times(factor: str) -> str:
     return f"is `{factor}` times what it should be"
 
 
+def _scaled(factor: Any, right: Any, found: Any) -> Any:
+    """Where a factor that is lacking is 0, any value would have become the right 0."""
+    return np.where(np.isinf(factor) & (right == 0), found, factor * right)
+
+
 def _as_formula(entries: Entries) -> str:
     found, right = entries.found, entries.right
     if len(set(entries.case[found != right])) < ENOUGH:
@@ -418,7 +423,7 @@ def _as_formula(entries: Entries) -> str:
         if entries.are(function(right)):
             return fact
     for factor, values in _products(entries, found, right):
-        if entries.are(values * right):
+        if entries.are(_scaled(values, right, found)):
             return _times(factor)
     for amount, values in _products(entries, found - right, np.ones_like(right)):
         if entries.are(right + values):
@@ -428,7 +433,7 @@ def _as_formula(entries: Entries) -> str:
     starts = {name: t for name, t in entries.terms.items() if not _is_size(name)}
     for name, start in starts.items():
         for factor, values in _products(entries, found - start, right - start):
-            if entries.are(start + values * (right - start)):
+            if entries.are(start + _scaled(values, right - start, found - start)):
                 return f"moves away from `{name}` by a step that {_times(factor)}"
     return ""
 

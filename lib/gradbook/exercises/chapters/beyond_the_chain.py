@@ -199,6 +199,11 @@ gradients_through_time.add_mistake(
     "The gradient by U pairs each error with the input of the tick before.",
     {"X[t]": "X[t - 1]"},
 )
+gradients_through_time.add_mistake(
+    "judged_at_every_tick",
+    "Every state gets the output's error here. Only the last one feeds the output.",
+    {"blame = R.T @ delta": "blame = R.T @ delta + W.T @ miss"},
+)
 
 
 @task(
@@ -450,6 +455,11 @@ sliding_window_gradients.add_mistake(
     "The gradient by w pairs x with the errors in reverse, as np.convolve does. "
     "np.correlate does not flip.",
     {"return dw, dx": 'return np.convolve(x, delta, "valid"), dx'},
+)
+sliding_window_gradients.add_mistake(
+    "input_gradient_without_errors",
+    "The gradient by x adds up the weights alone. Multiply each window's by its error.",
+    {"delta[i] * w": "w"},
 )
 
 

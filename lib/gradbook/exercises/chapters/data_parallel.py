@@ -324,6 +324,16 @@ rank_messages.add_mistake(
         )
     },
 )
+rank_messages.add_mistake(
+    "penalty_split_among_the_busy",
+    "The penalty is split equally among the ranks that have samples. Each one's part "
+    "is B_r/B of it.",
+    {
+        "len(rows) / len(X) * (g + decay * w)": (
+            "len(rows) / len(X) * g + decay * w / len(np.unique(owner))"
+        )
+    },
+)
 
 
 @task(
@@ -531,6 +541,15 @@ ring_after_rounds.add_mistake(
         "held[(r + 1) % R, (r - t) % R] += held[r, (r - t) % R]": (
             "held[(r + 1) % R, (r - t) % R] += held[r, (r - t) % R]; held[r, (r - "
             "t) % R] = 0"
+        )
+    },
+)
+ring_after_rounds.add_mistake(
+    "receives_from_the_right",
+    "Rank r adds in a chunk from rank r + 1 here. It is the one that sends.",
+    {
+        "held[(r + 1) % R, (r - t) % R] += held[r, (r - t) % R]": (
+            "held[r, (r - t) % R] += held[(r + 1) % R, (r - t) % R]"
         )
     },
 )

@@ -506,6 +506,11 @@ host_and_device_clocks.add_mistake(
     "The host waits after every kernel here, whatever waits says.",
     {"if wait:": "if True:"},
 )
+host_and_device_clocks.add_mistake(
+    "waits_turned_round",
+    "The host waits where waits is false, and runs on where it is true.",
+    {"if wait:": "if not wait:"},
+)
 
 
 def two_machines(rng: Generator, size: int) -> tuple[Any, ...]:

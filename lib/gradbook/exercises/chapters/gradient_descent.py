@@ -466,6 +466,11 @@ shuffled_epoch.add_mistake(
     "This steps along the gradient. Step against it.",
     {"w - alpha": "w + alpha"},
 )
+shuffled_epoch.add_mistake(
+    "drops_the_last_batch",
+    "The last batch is dropped, even when it is full.",
+    {"range(0, len(X), B)": "range(0, len(X) - B, B)"},
+)
 
 
 @task(
@@ -543,6 +548,14 @@ backtracking_step.add_mistake(
             "L, g, first = objective(theta), gradient(theta), alpha"
         ),
         "return theta - alpha * g, alpha": "return theta - first * g, alpha",
+    },
+)
+backtracking_step.add_mistake(
+    "gives_up_halving",
+    "This gives up after four halvings. Go on until the rate is good.",
+    {
+        "while L": "for _ in range(4):\n  if L",
+        "alpha = alpha / 2": "\n alpha = alpha / 2",
     },
 )
 

@@ -654,6 +654,11 @@ noisy_label_delta.add_mistake(
     "The derivative of J by q is (q − y)/(q(1 − q)). Its divisor is missing.",
     {"/ (q * (1 - q))": ""},
 )
+noisy_label_delta.add_mistake(
+    "divisor_without_brackets",
+    "This divides by q and then multiplies by 1 − q. Both belong in the divisor.",
+    {"/ (q * (1 - q))": "/ q * (1 - q)"},
+)
 
 
 @task(

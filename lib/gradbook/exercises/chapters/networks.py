@@ -299,6 +299,11 @@ widest_within_budget.add_mistake(
     "This counts one hidden layer, however many there are.",
     {"+ (hidden - 1) * (s + 1) * s": ""},
 )
+widest_within_budget.add_mistake(
+    "first_biases_not_counted",
+    "The first hidden layer's biases are not counted.",
+    {"(d + 1) * s": "d * s"},
+)
 
 
 @task(

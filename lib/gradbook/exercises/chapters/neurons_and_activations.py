@@ -169,6 +169,16 @@ neuron_and_gradient.add_mistake(
     "This uses ReLU's value for its slope. The slope is 0 or 1.",
     {"float(z > 0)": "max(z, 0)"},
 )
+neuron_and_gradient.add_mistake(
+    "tanh_taken_twice",
+    "The slope applies tanh to what is already the activation. It is 1 − a².",
+    {"1 - t**2": "1 - np.tanh(t)**2"},
+)
+neuron_and_gradient.add_mistake(
+    "sigmoid_taken_twice",
+    "The slope applies the sigmoid to what is already the activation. It is a(1 − a).",
+    {"p * (1 - p)": "gb.sigmoid(p) * (1 - gb.sigmoid(p))"},
+)
 
 
 @task(

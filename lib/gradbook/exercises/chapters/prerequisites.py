@@ -263,6 +263,16 @@ perplexity_of.add_mistake(
         )
     },
 )
+perplexity_of.add_mistake(
+    "bits_into_exp",
+    "This takes the entropy in bits, and then exp. The base of the power must be that "
+    "of the log.",
+    {
+        "np.exp(-np.sum(possible * np.log(possible)))": (
+            "np.exp(-np.sum(possible * np.log2(possible)))"
+        )
+    },
+)
 
 
 @task(
@@ -534,6 +544,16 @@ log_mean_probability.add_mistake(
     "log.",
     {"m + np.log": "np.log"},
 )
+log_mean_probability.add_mistake(
+    "divides_by_the_events",
+    "This divides by the number of events. The mean is over the M machines.",
+    {"log_P.shape[1]": "len(log_P)"},
+)
+log_mean_probability.add_mistake(
+    "subtracts_m_itself",
+    "This subtracts M from the log of the total. Dividing by M subtracts log M.",
+    {"np.log(log_P.shape[1])": "log_P.shape[1]"},
+)
 
 
 @task(
@@ -715,4 +735,10 @@ least_divergent_forecast.add_mistake(
     "normalizes_the_logs",
     "This makes the mean logs add up to 1. Exponentiate them first.",
     {"shares / shares.sum()": "z / z.sum()"},
+)
+least_divergent_forecast.add_mistake(
+    "takes_the_largest_log",
+    "This uses the largest log of each outcome. Every machine counts equally in the "
+    "objective.",
+    {"log_Q.mean(axis=0)": "log_Q.max(axis=0)"},
 )

@@ -785,3 +785,9 @@ label_set_loss.add_mistake(
         )
     },
 )
+label_set_loss.add_mistake(
+    "shift_not_restored",
+    "The loss takes out the largest allowed log before the exponential, and never puts "
+    "it back.",
+    {"-m - np.log": "-np.log"},
+)
