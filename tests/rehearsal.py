@@ -26,7 +26,7 @@ def install():
 
 def arrays(net):
     """All that training may change in a model."""
-    return [net.theta.flat, *getattr(net, "state", {}).values()]
+    return [net.theta.flat, *net.state.values()]
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import pytest
 
 import gradbook as gb
 import rehearsal
+from gradbook import layers as nn
 from gradbook.backends import devices
 from gradbook.lab import Lab
 from problems import blobs
@@ -54,3 +55,17 @@ def test_state_and_options_go_through_it(cupy, monkeypatch):
     assert net.state["total"].get() == 60
     with pytest.raises(AssertionError, match="the GPU and the CPU differ"):
         rehearsal.train(10, net, *problem, transform=lambda net, N: net.device == "gpu")
+
+
+def test_a_stack_of_layers_is_rehearsed_with_its_transform(cupy):
+    def jittered(X, y, rng):
+        return X + rng.normal(size=X.shape), y
+
+    def model(device):
+        layers = [nn.Linear(4, 5), nn.Dropout(0.3), nn.Linear(5, 3)]
+        return gb.Model(layers, device=device)
+
+    rehearsed, plain = model("gpu"), model("cpu")
+    rehearsal.train(10, rehearsed, *blobs(), gb.SGD(0.1), transform=jittered)
+    gb.train(plain, *blobs(), gb.SGD(0.1), transform=jittered)
+    np.testing.assert_array_equal(rehearsed.theta.flat.get(), plain.theta.flat)
