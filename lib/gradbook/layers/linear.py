@@ -4,6 +4,7 @@ from typing import Any
 
 from gradbook.arrays import Array
 from gradbook.layers.layer import Layer, Parameter, uniform
+from gradbook.layers.sums import column_sums
 from gradbook.support import inputs
 
 
@@ -28,5 +29,5 @@ class Linear(Layer):
         G, A = G.reshape(-1, self.out_features), x.reshape(-1, self.in_features)
         self.grad["weight"] += G.T @ A
         if self.bias is not None:
-            self.grad["bias"] += G.sum(axis=0)
+            self.grad["bias"] += column_sums(G)
         return (G @ self.weight).reshape(x.shape) if self.sends_back else None

@@ -1,0 +1,86 @@
+"""Multi-head self-attention (Vaswani and others, 2017)."""
+
+import math
+from typing import Any
+
+from gradbook.arrays import Array, array_module
+from gradbook.layers import arguments
+from gradbook.layers.layer import Layer, Parameter, uniform
+from gradbook.layers.linear import Linear
+from gradbook.layers.sums import column_sums, row_dots
+from gradbook.losses import softmax
+from gradbook.support import inputs
+
+
+class SelfAttention(Layer):
+    """Each head finds softmax(QKᵀ / √d) V, where Q, K and V are linear in x.
+
+    It takes (N, T, embed_dim) to the same shape. It is PyTorch's ``MultiheadAttention``
+    with ``batch_first=True``, called on (x, x, x), and has the same state.
+
+    Args:
+        num_heads: Each head has d = embed_dim / num_heads of the features.
+        dropout: In training, the chance that an attention weight is dropped.
+        causal: Whether a position sees only itself and those before it.
+    """
+
+    in_proj_weight: Any
+    in_proj_bias: Any
+
+    def __init__(
+        self,
+        embed_dim: int,
+        num_heads: int,
+        dropout: float = 0.0,
+        bias: bool = True,
+        *,
+        causal: bool = False,
+    ) -> None:
+        self.embed_dim = E = inputs.whole_number(embed_dim, "embed_dim", 1)
+        self.num_heads = inputs.whole_number(num_heads, "num_heads", 1)
+        if E % num_heads:
+            raise ValueError(f"num_heads={num_heads} must divide embed_dim={E}")
+        self.dropout = inputs.below_one(dropout, "dropout")
+        self.bias, self.causal = bool(bias), arguments.flag(causal, "causal")
+        self.in_proj_weight = Parameter(uniform(math.sqrt(6 / (4 * E))), (3 * E, E))
+        self.in_proj_bias = Parameter(0.0, 3 * E) if bias else None
+        self.out_proj = Linear(E, E, bias)
+        self.out_proj.bias = Parameter(0.0, E) if bias else None
+
+    def forward(self, x: Array) -> tuple[Array, Any]:
+        self.require_shape(x, "N", "T", self.embed_dim)
+        xp, (N, T, E) = array_module(x), x.shape
+        Z = x.reshape(-1, E) @ self.in_proj_weight.T
+        if self.in_proj_bias is not None:
+            Z += self.in_proj_bias
+        Q, K, V = Z.reshape(N, T, 3, self.num_heads, -1).transpose(2, 0, 3, 1, 4)
+        Q = Q / math.sqrt(Q.shape[-1])
+        S = Q @ K.mT
+        if self.causal:
+            S += xp.triu(xp.full((T, T), -math.inf, x.dtype), 1)
+        P, mask = softmax(S), None
+        if self.step and self.dropout:
+            mask = (self.step.random(P) >= self.dropout) / x.dtype.type(
+                1 - self.dropout
+            )
+        heads = dropped(P, mask) @ V
+        y, joined = self.out_proj.forward(heads.swapaxes(1, 2).reshape(N, T, E))
+        return y, (x, Q, K, V, P, mask, joined)
+
+    def backward(self, G: Array, saved: Any) -> Any:
+        x, Q, K, V, P, mask, joined = saved
+        xp, (N, T, E) = array_module(x), x.shape
+        G = self.out_proj.backward(G, joined)
+        G = G.reshape(N, T, self.num_heads, -1).swapaxes(1, 2)
+        dV, dP = dropped(P, mask).mT @ G, dropped(G @ V.mT, mask)
+        dS = P * (dP - row_dots(dP, P))
+        dQ, dK = dS @ K / math.sqrt(Q.shape[-1]), dS.mT @ Q
+        dZ = xp.stack([dQ, dK, dV]).transpose(1, 3, 0, 2, 4).reshape(-1, 3 * E)
+        self.grad["in_proj_weight"] += dZ.T @ x.reshape(-1, E)
+        if self.in_proj_bias is not None:
+            self.grad["in_proj_bias"] += column_sums(dZ)
+        return (dZ @ self.in_proj_weight).reshape(x.shape) if self.sends_back else None
+
+
+def dropped(A: Array, mask: Array | None) -> Array:
+    return A if mask is None else A * mask
