@@ -1,4 +1,4 @@
-"""NVIDIA's precompiled libraries. Only the matrix product has a stand-in."""
+"""NVIDIA's precompiled libraries. Only matrix products have a stand-in."""
 
 import ctypes
 import sys
@@ -47,6 +47,7 @@ def replace():
         create=lambda: 1,
         destroy=lambda handle: None,
         gemmEx=gemm,
+        gemmStridedBatchedEx=batched_gemm,
     )
 
 
@@ -73,6 +74,20 @@ def gemm(handle, flip_a, flip_b, m, n, k, alpha, *rest):
 
     stream = sys.modules["cupy"].cuda.get_current_stream()
     device.queue(stream.ptr, "product", multiply)
+
+
+def batched_gemm(*arguments):
+    """A product for each matrix of a stack. A stride is in entries."""
+    head, a, b = arguments[:7], arguments[7:11], arguments[11:15]
+    beta, *c, count, kind, algorithm = arguments[15:]
+    compute = {runtime.CUDA_R_32F: COMPUTE_32F, runtime.CUDA_R_64F: COMPUTE_64F}
+
+    def nth(k, address, kind, pitch, stride):
+        return address + k * stride * TYPES[kind].itemsize, kind, pitch
+
+    for k in range(count):
+        operands = *nth(k, *a), *nth(k, *b), beta, *nth(k, *c)
+        gemm(*head, *operands, compute.get(kind, kind), algorithm)
 
 
 def _matrix(address, kind, pitch, rows, columns):
