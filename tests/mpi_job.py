@@ -6,11 +6,12 @@ import runpy
 import signal
 import sys
 import time
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 import numpy as np
 
+import designs
 import gradbook as gb
 from gradbook.backends import ranks
 from gradbook.training import parallel
@@ -78,6 +79,24 @@ def run_case(name, comm=None, device="cpu"):
     return {"theta": theta, "history": vars(history), "seen": net.seen}
 
 
+def jitter(X, y, rng):
+    """Like mixup, it mixes the rows of the whole batch."""
+    return X + 0.1 * rng.permutation(X) * (X.dtype.kind == "f"), y
+
+
+def run_design(name, sharded, comm=None):
+    """Batches of 7 leave 2 rows over, so some ranks have no part in the last."""
+    net, X, y = designs.made(name)
+    call = {"X": X, "y": y, "sample_weight": WEIGHTS[-len(X) :]}
+    if sharded and comm:
+        call = {k: np.split(a, CUTS[comm.size])[comm.rank] for k, a in call.items()}
+        call["sharded"] = True
+    call |= {"epochs": 2, "batch_size": 7, "transform": None if sharded else jitter}
+    optimizer = gb.Nesterov(0.05).using(gb.Clip(1.0))
+    history = gb.train(net, optimizer=optimizer, comm=comm, **call)
+    return np.hstack([history.loss, designs.contents(net)])
+
+
 def plain_call(comm, **changes):
     call = {"net": gb.Network([4, 3]), "X": X, "y": LABELS, "batch_size": 10}
     return call | {"optimizer": gb.SGD(lambda t: 0.1), "comm": comm} | changes
@@ -94,6 +113,7 @@ DIFFERENCES = {
     "the optimizer": lambda: {"optimizer": gb.SGD(0.2)},
     "the steps taken": lambda: {"optimizer": advanced(epochs=1)},
     "the data": lambda: {"X": X[1:], "y": LABELS[1:]},
+    "transform": lambda: {"transform": jitter},
     "epochs": lambda: {"epochs": 2},
     "batch_size": lambda: {"batch_size": 9},
     "seed": lambda: {"seed": 1},
@@ -126,6 +146,8 @@ def everything(comm, folder):
         call = plain_call(comm, net=net, optimizer=optimizer, sharded=True)
         seen[lr] = caught(call | {"X": X[rows], "y": TARGETS[rows]})
     seen |= {name: run_case(name, comm) for name in CASES}
+    for name, sharded in product(designs.DESIGNS, [False, True]):
+        seen[name, sharded] = run_design(name, sharded, comm)
     seen["in two teams"] = run_case("SGD", comm.Split(comm.rank % 2))
     Path(folder, str(comm.rank)).write_bytes(pickle.dumps(seen))
 

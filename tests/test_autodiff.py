@@ -6,7 +6,7 @@ import pytest
 
 import gradbook as gb
 from gradbook.activations import ACTIVATIONS
-from gradbook.autodiff import Node, gradient
+from gradbook.autodiff import Node, gradient, maximum
 from gradbook.checks import complex_step
 from gradbook.linked_networks import RecurrentNetwork, WiredNetwork
 
@@ -226,3 +226,43 @@ def test_results_are_fresh_arrays_and_the_graph_can_be_asked_again():
 def test_misuse_is_explained(misuse, error, message):
     with pytest.raises(error, match=message):
         misuse(Node(np.ones((2, 2))))
+
+
+TOKENS = np.array([[0, 2, 2], [1, 2, 0]])
+# Each as we write it, and as PyTorch does where that differs. x is (2, 3, 4), W (4, 3).
+SHAPED = {
+    "reshape": (lambda x, W: x.reshape(6, -1) @ W.reshape((4, 3)),),
+    "slices": (
+        lambda x, W: x[1, ::-1, 1:] * W[:3],
+        lambda x, W: x[1].flip(0)[:, 1:] * W[:3],
+    ),
+    "new axis": (lambda x, W: x[..., None] * W,),
+    "repeats": (lambda x, W: W[TOKENS] @ x,),
+    "by a node": (lambda x, W: W[Node(TOKENS)] @ x, lambda x, W: W[TOKENS] @ x),
+    "pairs": (lambda x, W: x[[0, 0, 1], [2, 2, 1]] @ W,),
+    "mask": (lambda x, W: x[TOKENS > 0] @ W,),
+    "stack by matrix": (lambda x, W: W @ (x @ W),),
+    "broadcast stacks": (lambda x, W: x[:, None] @ x.swapaxes(-1, -2) * W[0],),
+    "max": (lambda x, W: x.max(1) @ W, lambda x, W: x.amax(1, True) @ W),
+    "max of all": (lambda x, W: x.max() * W, lambda x, W: x.amax() * W),
+    "max, two axes": (
+        lambda x, W: x.max((0, 2)) * W[0],
+        lambda x, W: x.amax((0, 2), True) * W[0],
+    ),
+    "mean": (lambda x, W: x.mean((0, 1)) @ W, lambda x, W: x.mean((0, 1), True) @ W),
+    "maximum": (lambda x, W: maximum(x, W.T), lambda x, W: x.maximum(W.T)),
+}
+
+
+@pytest.mark.parametrize("forms", SHAPED.values(), ids=SHAPED)
+def test_shapes_indices_and_maxima_agree_with_pytorch(forms):
+    torch, rng = pytest.importorskip("torch"), np.random.default_rng(0)
+    arrays = [rng.integers(-2, 3, s).astype(float) for s in [(2, 3, 4), (4, 3)]]  # ties
+    nodes = [Node(a) for a in arrays]
+    tensors = [torch.tensor(a, requires_grad=True) for a in arrays]
+    ours, theirs = forms[0](*nodes), forms[-1](*tensors)
+    G = rng.normal(size=ours.shape)
+    theirs.backward(torch.tensor(G))
+    np.testing.assert_allclose(ours.value, theirs.detach(), atol=1e-12)
+    for found, tensor in zip(gradient((ours * G).sum(), nodes), tensors, strict=True):
+        np.testing.assert_allclose(found, tensor.grad, atol=1e-12)

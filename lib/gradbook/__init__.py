@@ -9,9 +9,10 @@ from gradbook.gradient_check import check_gradient
 from gradbook.losses import cross_entropy, log_softmax, softmax
 from gradbook.model import Model
 from gradbook.network import Network
+from gradbook.optimizers.l1 import L1
 from gradbook.optimizers.rules import SGD, Momentum, Nesterov
 from gradbook.optimizers.schedules import Cosine, Staircase, Warmup
-from gradbook.optimizers.transforms import L1, Clip, WeightDecay
+from gradbook.optimizers.transforms import Clip, WeightDecay
 from gradbook.solvers import NotConvergedWarning, solve
 from gradbook.training.batches import windows
 from gradbook.training.loop import History, train

@@ -26,9 +26,6 @@ class AdaGrad(Optimizer):
         s += g * g
         theta -= alpha * g / (xp.sqrt(s) + self.eps)
 
-    def gain(self, alpha: float, s: Array) -> Array:
-        return alpha / (s**0.5 + self.eps)
-
 
 class RMSProp(Optimizer):
     """s ← βs + (1 − β)g², then θ ← θ − αg / (√s + ε) (Tieleman and Hinton, 2012)."""
@@ -45,9 +42,6 @@ class RMSProp(Optimizer):
         s *= self.beta
         s += (1 - self.beta) * g * g
         theta -= alpha * g / (xp.sqrt(s) + self.eps)
-
-    def gain(self, alpha: float, s: Array) -> Array:
-        return alpha / (s**0.5 + self.eps)
 
 
 class Adam(Optimizer):
@@ -92,9 +86,6 @@ class Adam(Optimizer):
         s *= self.beta2
         s += (1 - self.beta2) * g * g
         theta -= alpha / c1 * m / (xp.sqrt(s) / c2**0.5 + self.eps)
-
-    def gain(self, alpha: float, c1: float, c2: float, *state: Array) -> Array:
-        return alpha / ((state[1] / c2) ** 0.5 + self.eps)
 
 
 class AdamW(Adam):

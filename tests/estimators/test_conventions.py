@@ -1,5 +1,8 @@
 """scikit-learn's own checks, and its tools."""
 
+import pickle
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,3 +80,15 @@ def test_every_parameter_of_scikit_learns_is_taken(kind):
 def test_a_loss_that_is_not_offered_is_named():
     with pytest.raises(ValueError, match="loss must be"):
         MLPRegressor(loss="poisson").fit(*blobs())
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle")
+def test_estimators_pickled_by_an_earlier_release_still_open():
+    """A pickle names the modules of its classes, so those cannot move."""
+    saved = Path(__file__).with_name("fitted.pickle").read_bytes()
+    X, y, fitted = pickle.loads(saved)
+    assert len(fitted) == 3
+    for estimator, probabilities in fitted:
+        np.testing.assert_allclose(estimator.predict_proba(X), probabilities, atol=1e-5)
+        if hasattr(estimator, "partial_fit"):
+            assert (estimator.partial_fit(X, y).predict_proba(X) != probabilities).any()

@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gradbook as gb
 import hardware
 import mpi_job
+from designs import DESIGNS
 from gradbook import launching
 from gradbook.backends.ranks import fair_share
 from mpi_job import CASES, CUTS, DIFFERENCES, GPU_CASES, LABELS, X, run_case
@@ -60,6 +61,15 @@ def test_every_rank_ends_where_one_process_does(seen_by, size, case):
     assert_like_one_process(runs, case)
     for run in runs:
         assert_array_equal(run["theta"], runs[0]["theta"])
+
+
+@any_size
+@pytest.mark.parametrize("sharded", [False, True])
+@pytest.mark.parametrize("name", DESIGNS)
+def test_so_does_any_model_with_its_masks_and_statistics(seen_by, size, name, sharded):
+    alone = mpi_job.run_design(name, sharded)
+    for rank in seen_by(size):
+        assert_allclose(rank[name, sharded], alone, rtol=0, atol=1e-11)
 
 
 @any_size

@@ -9,6 +9,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import gradbook as gb
+from designs import DESIGNS, OWN_CODE, made
 from gradbook.adaptive import OPTIMIZERS
 from problems import blobs, random_problem
 
@@ -240,3 +241,54 @@ def test_other_files_are_refused(path):
     save_file({"a": np.ones(1)}, path)
     with pytest.raises(ValueError, match="not from gradbook"):
         gb.load(path)
+
+
+def test_format_2_opens_and_goes_on_as_it_did_when_it_was_written():
+    """The file beside it holds each model's logits after one more epoch."""
+    folder = Path(__file__).with_name("format-2")
+    expected = json.loads((folder / "logits.json").read_text())
+    assert len(expected) == 4
+    for name, logits in expected.items():
+        net, optimizer = gb.load(folder / f"{name}.safetensors")
+        _, X, y = DESIGNS[name]
+        gb.train(net, X, y, optimizer, batch_size=8)
+        assert_allclose(net.logits(X[:1]), logits, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", sorted(OWN_CODE))
+def test_a_layer_of_ones_own_needs_a_model_of_its_design(path, name):
+    gb.save(path, made(name)[0])
+    with pytest.raises(
+        ValueError, match=r"of your own \((Positions|Function)\).*into="
+    ):
+        gb.load(path)
+    for other in (made("transformer")[0], made(name, dtype="float32")[0]):
+        before = other.theta.flat.copy()
+        with pytest.raises(ValueError, match=r"only one of the file|float32"):
+            gb.load(path, into=other)
+        assert_array_equal(other.theta.flat, before)
+
+
+@pytest.mark.parametrize("name", ["wired", "convolutions", "transformer"])
+def test_any_damage_to_a_design_is_an_error_that_names_the_file(path, name):
+    def places(node):
+        for key in node if isinstance(node, dict) else range(len(node)):
+            yield node, key
+            if isinstance(node[key], dict | list):
+                yield from places(node[key])
+
+    def damage(header, tensors):
+        spots = list(places(header))
+        node, key = spots[rng.integers(len(spots))]
+        node[key] = junk[rng.integers(len(junk))]
+
+    rng, refused = np.random.default_rng(0), 0
+    junk = [None, -1, 10**6, 10**400, 0.5, "os.system", [], [[]], {}, {"kind": "Layer"}]
+    for _ in range(100):
+        gb.save(path, made(name)[0], gb.Adam(gb.Cosine(0.1, 9)).using(gb.Clip()))
+        alter(path, damage)
+        try:
+            gb.load(path)
+        except ValueError as error:
+            refused += path.name in str(error)
+    assert refused > 70

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from types import EllipsisType, MappingProxyType
 from typing import Any, Self
 
@@ -52,7 +53,11 @@ class Buffer(Slot):
 
 def uniform(bound: float) -> Callable[["np.random.Generator", Shape], Array]:
     """A start for a Parameter: between −bound and bound."""
-    return lambda rng, shape: rng.uniform(-bound, bound, shape)
+    return partial(_draw_uniform, bound)  # a lambda could not be pickled
+
+
+def _draw_uniform(bound: float, rng: "np.random.Generator", shape: Shape) -> Array:
+    return rng.uniform(-bound, bound, shape)
 
 
 class Layer:

@@ -4,7 +4,6 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Self, TypeAlias
 
 from gradbook.arrays import Array, array_module, flush_tiny
@@ -65,6 +64,8 @@ class Optimizer(ABC):
                 raise TypeError(f"expected one such as Clip(1.0), not {transform!r}")
         twin = copy.deepcopy(self, {id(self.lr): self.lr})
         twin.transforms = (*self.transforms, *transforms)
+        if len(set(map(type, twin.transforms))) < len(twin.transforms):
+            raise ValueError(f"{twin.transforms} has two of a kind")
         return twin
 
     def rate(self, t: int | None = None) -> float:
@@ -88,10 +89,7 @@ class Optimizer(ABC):
             g = transform.before(theta[self.weights], g, coefficients[0])
         self.update(theta, g, *coefficients, *state)
         for transform in self.transforms:
-            own = (array[self.weights] for array in state)
-            transform.after(
-                theta[self.weights], partial(self.gain, *coefficients, *own)
-            )
+            transform.after(theta[self.weights], self, coefficients)
         self.steps += 1
         if self.steps % FLUSH_EVERY == 0:
             for array in (theta, *state):
@@ -108,10 +106,6 @@ class Optimizer(ABC):
         self, theta: Array, g: Array, alpha: float, /, *state: Any, **_: Any
     ) -> None:
         """Apply the rule to θ and the state, given the gradient g."""
-
-    def gain(self, alpha: float, /, *state: Any, **_: Any) -> Any:
-        """How far a step moves an entry, for each unit of a steady gradient."""
-        return alpha
 
     def state_for(self, theta: Array) -> list[Array]:
         """The state arrays, in the order of `state_names`."""
@@ -149,9 +143,6 @@ class Momentum(Optimizer):
         V *= self.momentum
         V -= alpha * g
         theta += V
-
-    def gain(self, alpha: float, V: Array) -> float:
-        return alpha / (1 - self.momentum)
 
 
 class Nesterov(Momentum):

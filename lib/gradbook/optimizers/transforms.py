@@ -1,6 +1,5 @@
 """Clipping and penalties, which combine with any rule: ``Adam().using(Clip(1.0))``."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,10 +14,12 @@ def clipped(g: Array, max_length: float) -> Array:
     return g * (max_length / xp.maximum(length, max_length)).astype(g.dtype)
 
 
-def soft_threshold(w: Array, tau: Any) -> None:
-    """Move each entry τ toward 0, and stop it if it gets there."""
+def soft_threshold(w: Array, tau: Any) -> Array:
+    """Move each entry τ toward 0, and stop it if it gets there. Return what it lost."""
     xp = array_module(w)
-    w -= xp.minimum(xp.maximum(w, -tau), tau)
+    pull = xp.minimum(xp.maximum(w, -tau), tau)
+    w -= pull
+    return pull
 
 
 class Transform:
@@ -28,8 +29,8 @@ class Transform:
         """Return the gradient that the rule is to use."""
         return g
 
-    def after(self, weights: Array, gain: Callable[[], Any]) -> None:
-        """Change the weights in place. ``gain()`` is the rule's `gain` for each."""
+    def after(self, weights: Array, rule: Any, coefficients: Any) -> None:
+        """Change the weights in place, once the rule has taken its step."""
 
 
 @dataclass(frozen=True)
@@ -55,23 +56,6 @@ class WeightDecay(Transform):
     def before(self, weights: Array, g: Array, alpha: float) -> Array:
         weights *= 1 - alpha * self.strength
         return g
-
-    def __post_init__(self) -> None:
-        inputs.non_negative(self.strength, "strength")
-
-
-@dataclass(frozen=True)
-class L1(Transform):
-    """Add λ₁ Σ|w| to what is minimized, by a step that leaves weights at exactly 0.
-
-    The threshold is λ₁ times the rule's own gain, so the strength means the same under
-    every rule. The losses reported leave this penalty out.
-    """
-
-    strength: float = 0.001
-
-    def after(self, weights: Array, gain: Callable[[], Any]) -> None:
-        soft_threshold(weights, tau=self.strength * gain())
 
     def __post_init__(self) -> None:
         inputs.non_negative(self.strength, "strength")

@@ -11,9 +11,10 @@ from gradbook.base_model import BaseModel
 from gradbook.linked_networks import RecurrentNetwork, WiredNetwork
 from gradbook.model import Model
 from gradbook.network import Network
+from gradbook.optimizers.l1 import L1
 from gradbook.optimizers.rules import Optimizer
 from gradbook.optimizers.schedules import SCHEDULES, Rate
-from gradbook.optimizers.transforms import L1, Clip, WeightDecay
+from gradbook.optimizers.transforms import Clip, WeightDecay
 from gradbook.recurrent import ClippedSGD
 from gradbook.support import inputs, overrides
 
