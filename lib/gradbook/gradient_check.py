@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from gradbook.arrays import Array, to_host
-from gradbook.base_model import REPORTED, BaseModel
+from gradbook.base_model import REPORTED, TRAINED, BaseModel
 from gradbook.model import Model
 from gradbook.parameters import NamedParameters
 from gradbook.support import inputs, overrides
+
+Index: TypeAlias = tuple[int, ...]
 
 STEP = 1e-5
 TOLERANCE = 1e-6
@@ -95,12 +97,13 @@ def check_gradient(
     if isinstance(twin, Model):
         twin.passes = max(twin.passes - 1, 0)
     X, y = twin.checked_data(X, y)
-    loss, claims = _evaluate(twin.copy(), X, y)
-    if loss != (again := _evaluate(twin.copy(), X, y)[0]) and np.isfinite(loss):
+    loss, again = (_objective(twin.copy(), X, y) for _ in range(2))
+    if loss != again and np.isfinite(loss):
         raise ValueError(
             f"the objective was {loss} and then {again} at the same point, so no slope "
             "can be measured. Keep any random generator in an attribute of the network."
         )
+    _, claims = twin.copy().loss_and_gradient(X, y)
     eps = claimed_eps = float(np.finfo("float64").eps)
     if gradient is not None:
         claimed_eps = max(eps, _copy_claims(gradient, claims))
@@ -112,23 +115,29 @@ def check_gradient(
     report = GradientReport()
     for name, index in _sample(twin.theta, entries, seed):
         nudged = partial(_nudged, twin, X, y, name, index)
-        entry, verdict = _judge(nudged, float(claims[name][index]), rounding)
+        slope, claimed = partial(_slope, name, index), float(claims[name][index])
+        entry, verdict = _judge(nudged, slope, claimed, rounding)
         getattr(report, verdict).append(Entry(f"{name}{list(index)}", *entry))
     return report
 
 
 def _judge(
-    nudged: Callable[[float], tuple[float, float]], claimed: float, rounding: float
+    nudged: Callable[[Callable[..., Any], float], Any],
+    slope: Callable[..., float],
+    claimed: float,
+    rounding: float,
 ) -> tuple[tuple[float, float], str]:
-    """`nudged(h)` is the objective and the model's own slope, with θ moved by h."""
-    measured = central_difference(lambda h: nudged(h)[0], STEP)
+    """`nudged(f, h)` is f of the model and the data, with one parameter moved by h."""
+    measured = central_difference(partial(nudged, _objective), STEP)
     error, allowed = abs(claimed - measured), TOLERANCE * abs(measured) + rounding
     verdict = "right"
     if not error <= allowed:
-        (low, left), (_, here), (high, right) = map(nudged, (-2 * STEP, 0, 2 * STEP))
+        left, here, right = (nudged(slope, h) for h in (-2 * STEP, 0, 2 * STEP))
         bend = abs(left - 2 * here + right)  # a smooth slope is nearly straight here
         # Doubling the step shows how far the difference itself can be trusted.
-        doubt = abs((high - low) / (4 * STEP) - measured)
+        doubt = abs(
+            central_difference(partial(nudged, _objective), 2 * STEP) - measured
+        )
         if bend > allowed + abs(right - left) / 10 and np.isfinite(claimed):
             verdict = "kinks"
         elif not error <= allowed + doubt + bend:
@@ -136,11 +145,16 @@ def _judge(
     return (claimed, measured), verdict
 
 
-def _evaluate(net: BaseModel, X: Array, y: Array) -> tuple[float, Any]:
-    """A subclass that reports an objective of its own is held to that."""
-    if overrides.of(net) & REPORTED:
-        return net.copy().objective(X, y), net.loss_and_gradient(X, y)[1]
-    return net.loss_and_gradient(X, y)
+def _objective(net: BaseModel, X: Array, y: Array) -> float:
+    """What the gradient should be the slope of."""
+    own = overrides.of(net)
+    if (net.uses_step or own & TRAINED) and not own & REPORTED:
+        return net.loss_and_gradient(X, y)[0]  # `objective` knows nothing of training
+    return net.objective(X, y)
+
+
+def _slope(name: str, index: Index, net: BaseModel, X: Array, y: Array) -> float:
+    return float(net.loss_and_gradient(X, y)[1][name][index])
 
 
 def _copy_claims(gradient: Any, claims: Any) -> float:
@@ -158,7 +172,7 @@ def _copy_claims(gradient: Any, claims: Any) -> float:
 
 def _sample(
     theta: NamedParameters, entries: int, seed: int
-) -> Iterator[tuple[str, tuple[int, ...]]]:
+) -> Iterator[tuple[str, Index]]:
     rng = np.random.default_rng(seed)
     for name, view in theta.items():
         for k in sorted(rng.choice(view.size, min(entries, view.size), replace=False)):
@@ -166,10 +180,17 @@ def _sample(
 
 
 def _nudged(
-    net: BaseModel, X: Array, y: Array, name: str, index: tuple[int, ...], h: float
-) -> tuple[float, float]:
-    """The objective and its slope by one parameter, once that has moved by h."""
-    fresh = net.copy()
-    fresh.theta[name][index] += h
-    loss, grad = _evaluate(fresh, X, y)
-    return loss, float(grad[name][index])
+    net: BaseModel,
+    X: Array,
+    y: Array,
+    name: str,
+    index: Index,
+    f: Callable[..., float],
+    h: float,
+) -> float:
+    if net.uses_step or overrides.of(net):  # a pass may draw numbers, or change state
+        net = net.copy()
+    view = net.theta[name]
+    original, view[index] = view[index], view[index] + h
+    value, view[index] = f(net, X, y), original
+    return value

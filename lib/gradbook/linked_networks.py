@@ -1,5 +1,7 @@
 """Networks that are more than a chain: with masks and skip links, or with a loop."""
 
+from __future__ import annotations  # numpy.random is slow to import
+
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -65,18 +65,23 @@ class NamedParameters(Views):
 
     flat: Array
     all_weights: Array
+    _layout: tuple[Mapping[str, Shape], dict[str, slice], int]
     _design: tuple[Any, ...]  # the constructor's arguments, up to `flat`
 
     def __init__(
         self, shapes: Mapping[str, Shape], weights: Collection[str], flat: Array
     ) -> None:
-        views, start = dict.fromkeys(shapes, flat), 0
+        places, start = dict.fromkeys(shapes, slice(0)), 0
         for name in sorted(shapes, key=lambda name: name not in weights):
-            end = start + math.prod(shapes[name])
-            views[name], start = flat[start:end].reshape(shapes[name]), end
-        all_weights = flat[: sum(views[name].size for name in weights)]
-        vars(self).update(_views=views, _design=(shapes, weights))
-        vars(self).update(flat=flat, all_weights=all_weights)
+            places[name] = slice(start, start := start + math.prod(shapes[name]))
+        end = max((places[name].stop for name in weights), default=0)
+        vars(self).update(_layout=(shapes, places, end), _design=(shapes, weights))
+        self._cut(flat)
+
+    def _cut(self, flat: Array) -> None:
+        shapes, places, end = self._layout
+        views = {k: flat[place].reshape(shapes[k]) for k, place in places.items()}
+        vars(self).update(_views=views, flat=flat, all_weights=flat[:end])
 
     def __setattr__(self, name: str, values: Any) -> None:
         if name not in vars(self):
@@ -92,8 +97,10 @@ class NamedParameters(Views):
 
     def like(self, flat: Array) -> Self:
         """Another vector, seen in the same way."""
-        kind: Any = type(self)
-        return kind(*self._design, flat)
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._cut(flat)
+        return twin
 
     def empty_like(self) -> Self:
         """Room for a gradient: the same shapes, with arbitrary values."""
@@ -121,9 +128,14 @@ class Parameters(NamedParameters):
         pairs, more = list(enumerate(pairwise(sizes))), more or {}
         W = {f"weights[{l}]": (n_out, n_in) for l, (n_in, n_out) in pairs}
         b = {f"biases[{l}]": (n_out,) for l, (_, n_out) in pairs}
+        vars(self).update(sizes=sizes)
         super().__init__({**W, **b, **more}, {*W, *more}, flat)
-        weights, biases = (Layers(map(self._views.__getitem__, k)) for k in (W, b))
-        vars(self).update(_design=(sizes,), sizes=sizes, weights=weights, biases=biases)
+        vars(self).update(_design=(sizes,))
+
+    def _cut(self, flat: Array) -> None:
+        super()._cut(flat)
+        views, D = list(self._views.values()), len(self.sizes) - 1
+        vars(self).update(weights=Layers(views[:D]), biases=Layers(views[D : 2 * D]))
 
 
 class Fixed(list[T]):

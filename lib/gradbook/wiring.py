@@ -28,10 +28,14 @@ class LinkedParameters(Parameters):
         self, sizes: Sequence[int], extra: Sequence[Link], flat: Array
     ) -> None:
         more = {f"links[{k}, {l}]": (sizes[l], sizes[k]) for k, l in extra}
+        vars(self).update(extra=extra)
         super().__init__(sizes, flat, more)
+        vars(self).update(_design=(sizes, extra))
+
+    def _cut(self, flat: Array) -> None:
+        super()._cut(flat)
         links = {(l, l + 1): W for l, W in enumerate(self.weights)}
-        links |= zip(extra, map(self.__getitem__, more), strict=True)
-        vars(self).update(_design=(sizes, extra), extra=extra)
+        links |= {(k, l): self[f"links[{k}, {l}]"] for k, l in self.extra}
         vars(self).update(links=MappingProxyType(links))
 
 
