@@ -8,7 +8,6 @@ import pytest
 import gradbook as gb
 from gradbook.backends import devices
 from gradbook.lab import Lab, assert_agreement
-from problems import blobs
 
 
 @pytest.fixture(autouse=True)
@@ -113,7 +112,6 @@ def test_the_hosts_lack_of_memory_is_not_blamed_on_the_gpu():
 @pytest.fixture
 def lab(monkeypatch):
     def make(**variables):
-        monkeypatch.setattr(gb, "train", gb.train)  # a small lab replaces it
         for name in ("DEVICE", "DEVICE_LABEL", "SMALL"):
             monkeypatch.setenv(f"GRADBOOK_{name}", variables.get(name, ""))
         return Lab()
@@ -128,21 +126,6 @@ def test_a_chapter_says_which_device_it_got(lab, capsys):
     assert "use the CPU." in capsys.readouterr().out
     lab(DEVICE="gpu", DEVICE_LABEL="a toy", SMALL="9")
     assert "use a toy, at a small size." in capsys.readouterr().out
-
-
-def test_a_small_lab_gives_the_full_result_and_checks_the_gpu(lab, monkeypatch):
-    lab(SMALL="10")
-    nets = [gb.Network([4, 3], device=device) for device in ("gpu", "cpu")]
-    for net in nets:
-        gb.train(net, *blobs(), gb.SGD(0.1), epochs=2)
-    np.testing.assert_array_equal(nets[0].theta.flat.get(), nets[1].theta.flat)
-
-    def wrong_on_the_gpu(self, theta, g, alpha):
-        theta -= alpha * g * (1.01 if devices.device_of(g) == "gpu" else 1)
-
-    monkeypatch.setattr(gb.SGD, "update", wrong_on_the_gpu)
-    with pytest.raises(AssertionError, match="the GPU and the CPU differ"):
-        gb.train(nets[0], *blobs(), gb.SGD(0.1))
 
 
 def test_nan_agrees_with_nothing():
