@@ -3,11 +3,15 @@
 import math
 from typing import Any
 
-from gradbook.activations import ACTIVATIONS, Activation, normal_cdf
+from gradbook.activations import ACTIVATIONS, Activation
 from gradbook.arrays import Array, array_module
 from gradbook.layers import arguments
 from gradbook.layers.layer import Layer
+from gradbook.layers.shortcuts import normal_cdf
 from gradbook.support import inputs
+
+A = math.sqrt(2 / math.pi)  # Φ(z) ≈ (1 + tanh(Az + Bz³)) / 2
+B = 0.044715 * A
 
 
 class Entrywise(Layer):
@@ -22,13 +26,17 @@ class Entrywise(Layer):
         return G * self.activation.f_prime(z)
 
 
-class ReLU(Entrywise):
+class ReLU(Layer):
     """max{0, z}. PyTorch's `inplace` is accepted, and changes nothing."""
-
-    activation = ACTIVATIONS["relu"]
 
     def __init__(self, inplace: bool = False) -> None:
         self.inplace = arguments.flag(inplace, "inplace")
+
+    def forward(self, z: Array) -> tuple[Array, Array]:
+        return z.clip(0, math.inf), z
+
+    def backward(self, G: Array, z: Array) -> Array:
+        return G * (z > 0)
 
 
 class Tanh(Entrywise):
@@ -51,29 +59,20 @@ class GELU(Layer):
     """
 
     def __init__(self, approximate: str = "none") -> None:
-        inputs.choice(approximate, GELUS, "approximate")
+        inputs.choice(approximate, dict.fromkeys(["none", "tanh"]), "approximate")
         self.approximate = approximate
 
-    def forward(self, z: Array) -> tuple[Array, Array]:
-        return GELUS[self.approximate](z)
+    def forward(self, z: Array) -> tuple[Array, Any]:
+        if self.approximate == "tanh":
+            Phi = 0.5 + 0.5 * array_module(z).tanh(z * (A + B * z * z))
+        else:
+            Phi = normal_cdf(z)
+        return z * Phi, (z, Phi)
 
-    def backward(self, G: Array, slope: Array) -> Array:
-        return G * slope
-
-
-def exact_gelu(z: Array) -> tuple[Array, Array]:
-    """z Φ(z), and its slope Φ(z) + z φ(z)."""
-    Phi, phi = normal_cdf(z), array_module(z).exp(-z * z / 2) / math.sqrt(2 * math.pi)
-    return z * Phi, Phi + z * phi
-
-
-def tanh_gelu(z: Array) -> tuple[Array, Array]:
-    """The same with Φ(z) ≈ (1 + tanh(az + bz³)) / 2."""
-    a = math.sqrt(2 / math.pi)
-    b, square = 0.044715 * a, z * z
-    Phi = 0.5 + 0.5 * array_module(z).tanh(z * (a + b * square))
-    y = z * Phi
-    return y, Phi + y * (1 - Phi) * (2 * a + 6 * b * square)
-
-
-GELUS = {"none": exact_gelu, "tanh": tanh_gelu}
+    def backward(self, G: Array, saved: Any) -> Array:
+        z, Phi = saved
+        if self.approximate == "tanh":
+            phi = (1 - Phi) * Phi * (2 * A + 6 * B * z * z)  # φ = Φ′
+        else:
+            phi = array_module(z).exp(-0.5 * z * z) / math.sqrt(2 * math.pi)
+        return G * (Phi + z * phi)

@@ -7,7 +7,7 @@ from gradbook.arrays import Array, array_module
 from gradbook.layers import arguments
 from gradbook.layers.layer import Layer, Parameter, uniform
 from gradbook.layers.linear import Linear
-from gradbook.layers.sums import column_sums, row_dots
+from gradbook.layers.shortcuts import column_sums, row_dots
 from gradbook.losses import softmax
 from gradbook.support import inputs
 

@@ -72,7 +72,7 @@ class Conv2d(Sliding):
     def backward(self, G: Array, saved: Any) -> Any:
         W, A, shape, unfolded = saved
         G = samples_last(G).reshape(*W.shape[:2], -1)
-        self.grad["weight"] += (G @ A.mT).reshape(self.weight.shape)
+        self.grad["weight"] += (A @ G.mT).mT.reshape(self.weight.shape)
         if self.bias is not None:
             self.grad["bias"] += G.sum(axis=2).ravel()
         if not self.sends_back:

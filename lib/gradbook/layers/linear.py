@@ -4,7 +4,7 @@ from typing import Any
 
 from gradbook.arrays import Array
 from gradbook.layers.layer import Layer, Parameter, uniform
-from gradbook.layers.sums import column_sums
+from gradbook.layers.shortcuts import column_sums
 from gradbook.support import inputs
 
 

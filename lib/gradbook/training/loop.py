@@ -13,7 +13,9 @@ import numpy as np
 from gradbook.adaptive import OPTIMIZERS
 from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import devices, ranks
+from gradbook.backends.cpu import heap
 from gradbook.base_model import BLOCK_ROWS, BaseModel
+from gradbook.model import Model
 from gradbook.optimizers.rules import Optimizer
 from gradbook.support import inputs, overrides
 from gradbook.training import parallel, watching
@@ -141,7 +143,8 @@ def train(
         orders = (epoch_order(N, seed, e) if shuffle else np.arange(N) for e in numbers)
         objectives = _objectives(batches, optimizer, team)
         check = partial(watching.check_epoch, net, optimizer, steps, objectives)
-        with Progress(epochs * steps, progress) as bar:
+        memory = heap.keeping_freed_memory if isinstance(net, Model) else nullcontext
+        with Progress(epochs * steps, progress) as bar, memory():
             return _run_epochs(net, optimizer, run, orders, check, validation, bar)
 
 
