@@ -1,10 +1,7 @@
 """Where the project's own files are, in an installed package or in a checkout."""
 
-import hashlib
 import os
 from pathlib import Path
-
-from gradbook.launching import launchers
 
 PACKAGE = Path(__file__).resolve().parents[1]
 CARRIED_BOOK = PACKAGE / "_book"
@@ -26,22 +23,3 @@ def chapters_folder() -> Path:
 def results_folder() -> Path:
     """The folder of the benchmarks' recorded results, which some chapters show."""
     return book_root() / "benchmarks" / "results"
-
-
-def library_files() -> list[Path]:
-    """The code and data of the package that the chapters import."""
-    return [
-        path
-        for path in sorted(PACKAGE.rglob("*"))
-        if path.suffix in (".py", ".cu", ".npz") and CARRIED_BOOK not in path.parents
-    ]
-
-
-def library_hash() -> str:
-    """Changes when anything that a chapter reads does, wherever it is installed."""
-    whole = hashlib.sha256(os.environ.get("GRADBOOK_DEVICE", "").encode())
-    whole.update(b"MPI" if launchers() else b"")  # without it, a chapter omits a run
-    for path in [*library_files(), *sorted(results_folder().glob("*.json"))]:
-        if PACKAGE / "tools" not in path.parents:  # no chapter imports those
-            whole.update(path.name.encode() + path.read_bytes())
-    return whole.hexdigest()[:16]

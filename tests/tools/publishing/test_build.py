@@ -9,7 +9,7 @@ import pytest
 from chapters import CHECK_OF_DIFFERENCE, HEADER, ROOT, copy_project, replace_once, run
 from gradbook.support import layout
 from gradbook.tools.outputs import write_output
-from gradbook.tools.publishing import site
+from gradbook.tools.publishing import freshness, site
 
 EDITION = "_build/edition-without-solutions"
 ONE = f"""
@@ -105,10 +105,20 @@ def test_only_what_changed_runs_again(project):
 
 
 def test_installing_mpi_runs_the_chapters_again(monkeypatch):
-    monkeypatch.setattr(layout, "launchers", list)
-    before = layout.library_hash()
-    monkeypatch.setattr(layout, "launchers", lambda: ["mpiexec"])
-    assert layout.library_hash() != before
+    monkeypatch.setattr(freshness, "launchers", list)
+    before = freshness.library_hash()
+    monkeypatch.setattr(freshness, "launchers", lambda: ["mpiexec"])
+    assert freshness.library_hash() != before
+
+
+def test_a_module_that_git_does_not_track_yet_runs_them_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(layout, "PACKAGE", tmp_path)
+    (tmp_path / "__init__.py").touch()
+    for words in (["init"], ["add", "."]):
+        assert run("git", *words, cwd=tmp_path).returncode == 0
+    before = freshness.library_hash()
+    (tmp_path / "scaffolding.py").touch()
+    assert freshness.library_hash() != before
 
 
 def test_a_page_with_a_figure_is_not_read_again(project):

@@ -223,7 +223,7 @@ def test_a_missing_browser_is_reported_before_the_build(
 
 def test_a_missing_extra_is_reported_before_the_build(command, monkeypatch, tmp_path):
     monkeypatch.setattr(site, "build", lambda *_: pytest.fail("the build began"))
-    monkeypatch.setattr(extras, "requirements", lambda e: ["absent"] * (e == "pdf"))
+    monkeypatch.setattr(extras, "missing", lambda e: ["absent"] * (e == "pdf"))
     assert "'pdf' extra" in command("build", "--pdf", "--out", tmp_path, status=1)
 
 

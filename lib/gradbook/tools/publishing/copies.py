@@ -12,10 +12,16 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from gradbook.checks import tex
-from gradbook.support import layout
 from gradbook.tools.notebooks import fold, notebook
 from gradbook.tools.outputs import Outputs, checksum
-from gradbook.tools.publishing import first_cell, outline, plain, quoting, wheel
+from gradbook.tools.publishing import (
+    first_cell,
+    freshness,
+    outline,
+    plain,
+    quoting,
+    wheel,
+)
 from gradbook.tools.publishing.origin import Origin
 from gradbook.tools.publishing.outline import Book, Page
 
@@ -32,7 +38,7 @@ HAS_NOT_RUN = (
 
 def make(project: Path, runs: Path, origin: Origin) -> dict[str, NotebookNode]:
     """Every chapter by file name, with outputs if the cache `runs` is up to date."""
-    book = Book(project, layout.library_hash())
+    book = Book(project, freshness.library_hash())
     return {
         f"{page.path.stem}.ipynb": _copy(book, page, runs, origin)
         for page in book.pages

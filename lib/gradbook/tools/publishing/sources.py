@@ -32,13 +32,27 @@ FILE_NAME = re.compile(r"""(?:\]\(|url\(|["'<]|}[ `]|: )([^"'`()<>:{}\n]+\.\w+)"
 
 def library(package: Path) -> list[Path]:
     """The package's modules and data."""
-    present = _modules(package)
-    modules = _tracked(package, present)
-    for module in modules:  # this grows by new modules that are imported already
-        if untracked := [file for file in present if file not in modules]:
+    present = modules(package)
+    own = _tracked(package, present)
+    for module in own:  # this grows by new modules that are imported already
+        if untracked := [file for file in present if file not in own]:
             names = _imported(module)
-            modules += [file for file in untracked if _module_name(file) in names]
-    return sorted(modules + [file for glob in DATA for file in package.glob(glob)])
+            own += [file for file in untracked if _module_name(file) in names]
+    return sorted(own + data(package))
+
+
+def modules(folder: Path) -> list[Path]:
+    """Every module of a package, whether or not git tracks it."""
+    own = [
+        f for f in folder.glob("*.py") if f.stem.isidentifier() and f.name != PRIVATE
+    ]
+    inner = [init.parent for init in folder.glob("*/__init__.py")]
+    return own + [file for package in inner for file in modules(package)]
+
+
+def data(package: Path) -> list[Path]:
+    """The package's other files."""
+    return [file for glob in DATA for file in package.glob(glob)]
 
 
 def book(root: Path) -> list[Path]:
@@ -59,14 +73,6 @@ def wheel_contents(package: Path, root: Path) -> dict[str, Path]:
     files = {file.relative_to(package): file for file in library(package)}
     files |= {"_book" / file.relative_to(root): file for file in book(root)}
     return {f"gradbook/{name.as_posix()}": file for name, file in files.items()}
-
-
-def _modules(folder: Path) -> list[Path]:
-    own = [
-        f for f in folder.glob("*.py") if f.stem.isidentifier() and f.name != PRIVATE
-    ]
-    inner = [init.parent for init in folder.glob("*/__init__.py")]
-    return own + [file for package in inner for file in _modules(package)]
 
 
 def _module_name(file: Path) -> str:

@@ -38,7 +38,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
 
 
 def _prepare(app: Sphinx, config: Config) -> None:
-    config["gradbook_library"] = layout.library_hash()
+    config["gradbook_library"] = freshness.library_hash()
     # The kernels inherit these.
     os.environ[layout.CHAPTERS_VARIABLE] = str(Path(app.srcdir, "book"))
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
