@@ -153,6 +153,8 @@ def main(task: str = "--help", *arguments: str) -> None:
     elif task == "lint":
         run(PYTHON, "-m", "ruff", "check")
         run(PYTHON, "-m", "ruff", "format", "--check")
+        # Not by its script, which stops working when the checkout is moved.
+        run(PYTHON, "-c", "import importlinter.cli as c; c.lint_imports_command()")
         run(PYTHON, "-m", "mypy")
     else:
         # -P: a student's own numpy.py or random.py must not be imported.
