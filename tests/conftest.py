@@ -11,6 +11,10 @@ os.environ["GRADBOOK_DEVICE"] = "cpu"
 sys.path.append(str(hardware.LIB))  # a borrowed GPU machine may not allow installing
 if not hardware.has_real_gpu() and not hardware.missing():
     sys.path[:0] = hardware.EMULATOR_PATH
+elif not hardware.missing():  # before PyTorch can load the compiler of a newer CUDA
+    from gradbook.backends.devices import gpu_trouble
+
+    gpu_trouble()
 
 
 def pytest_report_header():

@@ -9,7 +9,6 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from chapters import NOTEBOOKS, copy_project, run_nbval, source
-from gradbook.support import layout
 from gradbook.tools.publishing import freshness, pages, site
 from gradbook.tools.publishing.server import serving
 
@@ -22,7 +21,7 @@ def executed(tmp_path_factory):
     @cache
     def execute(page):
         text = freshness.stamped(
-            pages.with_exercises(source(page), page), layout.library_hash()
+            pages.with_exercises(source(page), page), freshness.library_hash()
         )
         return run_nbval(text, folder / f"{page}.ipynb")
 
