@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from functools import partial
 from types import ModuleType
 
 import numpy as np
@@ -15,6 +16,7 @@ TYPES = {
     runtime.CUDA_R_64F: np.dtype("float64"),
 }
 COMPUTE_32F, COMPUTE_64F = 68, 70
+COMPUTE = {runtime.CUDA_R_32F: COMPUTE_32F, runtime.CUDA_R_64F: COMPUTE_64F}
 
 
 class Absent(ModuleType):
@@ -47,7 +49,9 @@ def replace():
         create=lambda: 1,
         destroy=lambda handle: None,
         gemmEx=gemm,
-        gemmStridedBatchedEx=batched_gemm,
+        gemmStridedBatchedEx=strided_gemms,
+        sgemmBatched=partial(listed_gemms, runtime.CUDA_R_32F),
+        dgemmBatched=partial(listed_gemms, runtime.CUDA_R_64F),
     )
 
 
@@ -76,18 +80,29 @@ def gemm(handle, flip_a, flip_b, m, n, k, alpha, *rest):
     device.queue(stream.ptr, "product", multiply)
 
 
-def batched_gemm(*arguments):
+def strided_gemms(*arguments):
     """A product for each matrix of a stack. A stride is in entries."""
     head, a, b = arguments[:7], arguments[7:11], arguments[11:15]
     beta, *c, count, kind, algorithm = arguments[15:]
-    compute = {runtime.CUDA_R_32F: COMPUTE_32F, runtime.CUDA_R_64F: COMPUTE_64F}
 
     def nth(k, address, kind, pitch, stride):
         return address + k * stride * TYPES[kind].itemsize, kind, pitch
 
     for k in range(count):
         operands = *nth(k, *a), *nth(k, *b), beta, *nth(k, *c)
-        gemm(*head, *operands, compute.get(kind, kind), algorithm)
+        gemm(*head, *operands, COMPUTE.get(kind, kind), algorithm)
+
+
+def listed_gemms(kind, *arguments):
+    """The same, where arrays on the device list the matrices' addresses."""
+    head, a, b = arguments[:7], arguments[7:9], arguments[9:11]
+    beta, *c, count = arguments[11:]
+
+    def nth(k, addresses, pitch):
+        return (ctypes.c_void_p * count).from_address(addresses)[k], kind, pitch
+
+    for k in range(count):
+        gemm(*head, *nth(k, *a), *nth(k, *b), beta, *nth(k, *c), COMPUTE[kind], -1)
 
 
 def _matrix(address, kind, pitch, rows, columns):
