@@ -20,6 +20,7 @@ class BatchNorm(Layer):
         affine: Whether there are a γ and a β, which are named `weight` and `bias`.
         track_running_stats: If False, evaluation too takes μ and σ² from the rows at
             hand. A model predicts in blocks, so a row's output depends on its block.
+        bias: Whether there is a β.
     """
 
     running_mean: Any
@@ -33,6 +34,8 @@ class BatchNorm(Layer):
         momentum: float | None = 0.1,
         affine: bool = True,
         track_running_stats: bool = True,
+        *,
+        bias: bool = True,
     ) -> None:
         self.num_features = C = inputs.whole_number(num_features, "num_features", 1)
         self.eps = arguments.positive(eps, "eps")
@@ -41,7 +44,7 @@ class BatchNorm(Layer):
         self.momentum = None if momentum is None else float(momentum)
         self.affine = arguments.flag(affine, "affine")
         self.weight = Parameter(1.0, C) if affine else None
-        self.bias = Parameter(0.0, C) if affine else None
+        self.bias = Parameter(0.0, C) if affine and bias else None
         tracks = arguments.flag(track_running_stats, "track_running_stats")
         self.track_running_stats = tracks
         self.running_mean = Buffer(0.0, C) if tracks else None
@@ -59,16 +62,19 @@ class BatchNorm(Layer):
         else:
             centred, var = x - along(self.running_mean, x), self.running_var
         r = (var + self.eps) ** -0.5
-        x_hat = centred * along(r, x)
-        if not self.affine:
-            return x_hat, (x_hat, r)
-        return along(self.weight, x) * x_hat + along(self.bias, x), (x_hat, r)
+        y = x_hat = centred * along(r, x)
+        if self.weight is not None:
+            y = along(self.weight, x) * x_hat
+        if self.bias is not None:
+            y = y + along(self.bias, x)
+        return y, (x_hat, r)
 
     def backward(self, G: Array, saved: Any) -> Any:
         x_hat, r = saved
         sums = array_module(G).stack([total(G), total(G * x_hat)])
-        if self.affine:
+        if self.bias is not None:
             self.grad["bias"] += sums[0]
+        if self.weight is not None:
             self.grad["weight"] += sums[1]
             r = r * self.weight
         if not self.sends_back:

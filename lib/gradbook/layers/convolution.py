@@ -7,7 +7,8 @@ from gradbook.arrays import Array
 from gradbook.layers import arguments
 from gradbook.layers.arguments import Size, pair
 from gradbook.layers.layer import Parameter, uniform
-from gradbook.layers.patches import Sliding, samples_first, samples_last
+from gradbook.layers.patches import Sliding, outline, samples_first, samples_last
+from gradbook.layers.shortcuts import row_sums
 from gradbook.support import inputs
 
 
@@ -67,14 +68,17 @@ class Conv2d(Sliding):
         Z = (W @ A).reshape(self.out_channels, *patches.shape[2:])
         if self.bias is not None:
             Z += self.bias[:, None, None, None]
-        return samples_first(Z), (W, A, x.shape, patches.shape)
+        # A is many times the size of x, and is quicker to make again than to keep.
+        return samples_first(Z), (x, W, outline(patches))
 
     def backward(self, G: Array, saved: Any) -> Any:
-        W, A, shape, unfolded = saved
+        x, W, patches = saved
         G = samples_last(G).reshape(*W.shape[:2], -1)
-        self.grad["weight"] += (A @ G.mT).mT.reshape(self.weight.shape)
+        A = self.unfold(x).reshape(self.groups, W.shape[2], -1)
+        self.grad["weight"] += (A @ G.mT).mT.reshape(self.weight.shape)  # GAᵀ
         if self.bias is not None:
-            self.grad["bias"] += G.sum(axis=2).ravel()
+            self.grad["bias"] += row_sums(G).ravel()
+        del A  # its memory can now hold its gradient, WᵀG
         if not self.sends_back:
             return None
-        return self.fold((W.mT @ G).reshape(unfolded), shape)
+        return self.fold((W.mT @ G).reshape(patches.shape), x.shape)

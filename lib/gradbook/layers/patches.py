@@ -7,9 +7,12 @@ samples last. Then each copy and sum runs along long rows, however few the chann
 from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from gradbook.arrays import Array, array_module
 from gradbook.layers.arguments import Size, pair
 from gradbook.layers.layer import Layer
+from gradbook.layers.shortcuts import small_buffers
 from gradbook.parameters import Shape
 
 
@@ -19,6 +22,11 @@ def samples_last(x: Array) -> Array:
 
 def samples_first(x: Array) -> Array:
     return x.transpose(3, 0, 1, 2)
+
+
+def outline(patches: Array) -> Array:
+    """Their shape and size, by which a model judges its blocks, with no memory."""
+    return np.broadcast_to(np.zeros((), patches.dtype), patches.shape)
 
 
 class Axis(NamedTuple):
@@ -58,8 +66,9 @@ class Sliding(Layer):
         xp, (N, C, _, _) = array_module(patches), shape
         down, across = self.axes(shape)
         padded = xp.zeros((C, down.length, across.length, N), patches.dtype)
-        for k, (rows, columns) in enumerate(product(down.taps, across.taps)):
-            padded[:, rows, columns] += patches[:, k]
+        with small_buffers():
+            for k, (rows, columns) in enumerate(product(down.taps, across.taps)):
+                padded[:, rows, columns] += patches[:, k]
         return samples_first(padded[:, down.image, across.image])
 
     def axes(self, shape: Shape) -> list[Axis]:

@@ -6,7 +6,7 @@ from typing import Any
 from gradbook.arrays import Array, array_module
 from gradbook.layers import arguments
 from gradbook.layers.arguments import Size, pair
-from gradbook.layers.patches import Axis, Sliding, samples_first, samples_last
+from gradbook.layers.patches import Axis, Sliding, outline, samples_first, samples_last
 
 
 class Pool(Sliding):
@@ -50,10 +50,10 @@ class MaxPool2d(Pool):
         self.require_shape(x, "N", "C", "H", "W")
         patches = self.unfold(x, fill=-math.inf)
         y = patches.max(axis=1)
-        return samples_first(y), (patches == y[:, None], x.shape)
+        return samples_first(y), (patches == y[:, None], outline(patches), x.shape)
 
     def backward(self, G: Array, saved: Any) -> Array:
-        is_largest, shape = saved
+        is_largest, _, shape = saved
         G = array_module(G).ascontiguousarray(samples_last(G))
         return self.fold(only_first(is_largest) * G[:, None], shape)
 
@@ -92,7 +92,8 @@ class AvgPool2d(Pool):
         xp, patches = array_module(x), self.unfold(x)
         down, across = (xp.array(self._counts(a), x.dtype) for a in self.axes(x.shape))
         count = down[:, None] * across
-        return samples_first(patches.sum(axis=1)) / count, (count, patches, x.shape)
+        y = samples_first(patches.sum(axis=1)) / count
+        return y, (count, outline(patches), x.shape)
 
     def backward(self, G: Array, saved: Any) -> Array:
         count, patches, shape = saved

@@ -1,6 +1,8 @@
 """Forms of a few plain operations that NumPy does several times faster."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -23,6 +25,14 @@ def row_sums(A: Array) -> Array:
 def row_dots(A: Array, B: Array) -> Array:
     """(A * B).sum(axis=-1, keepdims=True)."""
     return np.vecdot(A, B)[..., None] if array_module(A) is np else row_sums(A * B)
+
+
+@contextmanager
+def small_buffers() -> Iterator[None]:
+    """Have NumPy add to a slice where it lies, and not copy it out and back."""
+    with np.errstate():  # this restores the size
+        np.setbufsize(1024)
+        yield
 
 
 def normal_cdf(z: Array) -> Array:

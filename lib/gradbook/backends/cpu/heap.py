@@ -20,10 +20,11 @@ def keeping_freed_memory() -> Iterator[None]:
     if sys.platform != "linux" or platform.libc_ver()[0] != "glibc":
         yield
         return
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(M_MMAP_THRESHOLD, LARGEST_BLOCK)
-    mallopt(M_TRIM_THRESHOLD, -1)  # never
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_MMAP_THRESHOLD, LARGEST_BLOCK)
+    libc.mallopt(M_TRIM_THRESHOLD, -1)  # never
     try:
         yield
     finally:
-        mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_BLOCK)
+        libc.mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_BLOCK)
+        libc.malloc_trim(2 * LARGEST_BLOCK)
