@@ -99,7 +99,7 @@ def pool(rng, shape):
 def batch_norm(rng, shape):
     name = "BatchNorm2d" if len(shape) == 3 else "BatchNorm1d"
     eps, momentum = pick(rng, 1e-5, 1e-2), pick(rng, 0.1, 0.0, 0.7, 1.0, None)
-    return plan(name, shape[0], eps, momentum, flag(rng), flag(rng))
+    return plan(name, shape[0], eps, momentum, flag(rng), flag(rng), bias=flag(rng))
 
 
 def layer_norm(rng, shape):
