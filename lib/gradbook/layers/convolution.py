@@ -78,7 +78,8 @@ class Conv2d(Sliding):
         self.grad["weight"] += (A @ G.mT).mT.reshape(self.weight.shape)  # GAᵀ
         if self.bias is not None:
             self.grad["bias"] += row_sums(G).ravel()
-        del A  # its memory can now hold its gradient, WᵀG
+        del A  # its memory can now hold dA
         if not self.sends_back:
             return None
-        return self.fold((W.mT @ G).reshape(patches.shape), x.shape)
+        dA = W.mT @ G if W.shape[1] > 1 else W.mT * G  # a sum of one term is slow
+        return self.fold(dA.reshape(patches.shape), x.shape)
