@@ -64,15 +64,15 @@ class GELU(Layer):
 
     def forward(self, z: Array) -> tuple[Array, Any]:
         if self.approximate == "tanh":
-            Phi = 0.5 + 0.5 * array_module(z).tanh(z * (A + B * z * z))
+            Phi = (array_module(z).tanh((A + B * z * z) * z) + 1) * 0.5
         else:
             Phi = normal_cdf(z)
         return z * Phi, (z, Phi)
 
     def backward(self, G: Array, saved: Any) -> Array:
+        """The slope is Φ(z) + z Φ′(z)."""
         z, Phi = saved
-        if self.approximate == "tanh":
-            phi = (1 - Phi) * Phi * (2 * A + 6 * B * z * z)  # φ = Φ′
-        else:
-            phi = array_module(z).exp(-0.5 * z * z) / math.sqrt(2 * math.pi)
-        return G * (Phi + z * phi)
+        if self.approximate == "tanh":  # Φ′ = (2A + 6Bz²)(1 − Φ)Φ
+            return ((2 * A + 6 * B * z * z) * z * (1 - Phi) + 1) * Phi * G
+        density = array_module(z).exp(-0.5 * z * z) / math.sqrt(2 * math.pi)
+        return (density * z + Phi) * G

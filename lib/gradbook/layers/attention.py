@@ -7,8 +7,7 @@ from gradbook.arrays import Array, array_module
 from gradbook.layers import arguments
 from gradbook.layers.layer import Layer, Parameter, uniform
 from gradbook.layers.linear import Linear
-from gradbook.layers.shortcuts import column_sums, row_dots
-from gradbook.losses import softmax
+from gradbook.layers.shortcuts import column_sums, row_dots, softmax
 from gradbook.support import inputs
 
 
@@ -53,16 +52,14 @@ class SelfAttention(Layer):
         Z = x.reshape(-1, E) @ self.in_proj_weight.T
         if self.in_proj_bias is not None:
             Z += self.in_proj_bias
-        Q, K, V = Z.reshape(N, T, 3, self.num_heads, -1).transpose(2, 0, 3, 1, 4)
+        Q, K, V = self._by_head(Z.reshape(N, T, 3, E))
         Q = Q / math.sqrt(Q.shape[-1])
         S = Q @ K.mT
         if self.causal:
             S += xp.triu(xp.full((T, T), -math.inf, x.dtype), 1)
-        P, mask = softmax(S), None
-        if self.step and self.dropout:
-            mask = (self.step.random(P) >= self.dropout) / x.dtype.type(
-                1 - self.dropout
-            )
+        P, mask, p = softmax(S), None, self.dropout
+        if self.step and p:
+            mask = (self.step.random(P) >= p) / x.dtype.type(1 - p)
         heads = dropped(P, mask) @ V
         y, joined = self.out_proj.forward(heads.swapaxes(1, 2).reshape(N, T, E))
         return y, (x, Q, K, V, P, mask, joined)
@@ -70,16 +67,22 @@ class SelfAttention(Layer):
     def backward(self, G: Array, saved: Any) -> Any:
         x, Q, K, V, P, mask, joined = saved
         xp, (N, T, E) = array_module(x), x.shape
-        G = self.out_proj.backward(G, joined)
-        G = G.reshape(N, T, self.num_heads, -1).swapaxes(1, 2)
-        dV, dP = dropped(P, mask).mT @ G, dropped(G @ V.mT, mask)
-        dS = P * (dP - row_dots(dP, P))
-        dQ, dK = dS @ K / math.sqrt(Q.shape[-1]), dS.mT @ Q
-        dZ = xp.stack([dQ, dK, dV]).transpose(1, 3, 0, 2, 4).reshape(-1, 3 * E)
+        (G,) = self._by_head(self.out_proj.backward(G, joined).reshape(N, T, 1, E))
+        dP = dropped(G @ V.mT, mask)
+        dS = (dP - row_dots(dP, P)) * P
+        dZ = xp.empty((N * T, 3 * E), x.dtype)
+        dQ, dK, dV = self._by_head(dZ.reshape(N, T, 3, E))
+        dQ[...] = dS @ K / math.sqrt(Q.shape[-1])
+        dK[...] = dS.mT @ Q
+        dV[...] = dropped(P, mask).mT @ G
         self.grad["in_proj_weight"] += dZ.T @ x.reshape(-1, E)
         if self.in_proj_bias is not None:
             self.grad["in_proj_bias"] += column_sums(dZ)
         return (dZ @ self.in_proj_weight).reshape(x.shape) if self.sends_back else None
+
+    def _by_head(self, Z: Array) -> Array:
+        """A view of (N, T, parts, embed_dim) as (parts, N, heads, T, d)."""
+        return Z.reshape(*Z.shape[:3], self.num_heads, -1).transpose(2, 0, 3, 1, 4)
 
 
 def dropped(A: Array, mask: Array | None) -> Array:

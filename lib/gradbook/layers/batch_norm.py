@@ -65,8 +65,8 @@ class BatchNorm(Layer):
         y = x_hat = centred * along(r, x)
         if self.weight is not None:
             y = along(self.weight, x) * x_hat
-        if self.bias is not None:
-            y = y + along(self.bias, x)
+            if self.bias is not None:
+                y += along(self.bias, x)
         return y, (x_hat, r)
 
     def backward(self, G: Array, saved: Any) -> Any:

@@ -47,8 +47,8 @@ class LayerNorm(Layer):
         y = x_hat = centred * r
         if self.weight is not None:
             y = x_hat * self.weight.ravel()
-        if self.bias is not None:
-            y = y + self.bias.ravel()
+            if self.bias is not None:
+                y += self.bias.ravel()
         return y.reshape(x.shape), (x_hat, r)
 
     def backward(self, G: Array, saved: Any) -> Array:

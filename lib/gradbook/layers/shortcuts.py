@@ -1,4 +1,4 @@
-"""Forms of a few plain operations that NumPy does several times faster."""
+"""Forms of a few plain operations that NumPy does faster."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from gradbook import activations
+from gradbook import activations, losses
 from gradbook.arrays import Array, array_module
 
 
@@ -25,6 +25,16 @@ def row_sums(A: Array) -> Array:
 def row_dots(A: Array, B: Array) -> Array:
     """(A * B).sum(axis=-1, keepdims=True)."""
     return np.vecdot(A, B)[..., None] if array_module(A) is np else row_sums(A * B)
+
+
+def softmax(S: Array) -> Array:
+    """`losses.softmax`, with one new array in place of three."""
+    if array_module(S) is not np:
+        return losses.softmax(S)
+    P = S - S.max(axis=-1, keepdims=True, initial=-math.inf)  # quicker with `initial`
+    np.exp(P, out=P)
+    P /= row_sums(P)
+    return P
 
 
 @contextmanager
