@@ -83,6 +83,11 @@ def test_what_the_model_could_not_train_is_refused():
         gb.train(*made("function"), gb.SGD(0.1), tuned=True)
 
 
+def test_biases_and_gains_of_any_shape_are_not_penalized():
+    net = gb.Model([nn.LayerNorm((5, 4)), nn.BatchNorm2d(2), nn.Conv2d(2, 3, 1)])
+    assert_array_equal(net.theta.all_weights, net.theta["2.weight"].ravel())
+
+
 def test_labels_must_match_the_positions():
     net, X, y = made("transformer")
     with pytest.raises(ValueError, match=r"each position.*shape \(23, 4\)"):

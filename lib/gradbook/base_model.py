@@ -1,6 +1,7 @@
 """What every model is: parameters θ, untrained state, and the two passes."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
@@ -273,9 +274,10 @@ class BaseModel(ABC):
 
     def _blocks(self, X: Array) -> Iterator[tuple[slice, Array]]:
         with devices.explaining_full_memory():
-            size = self.rows_at_once(X) if len(X) > 1 else 1
-            for start in range(0, len(X), size):
-                rows = slice(start, start + size)
+            N = len(X)
+            count = math.ceil(N / self.rows_at_once(X)) if N > 1 else 1
+            for k in range(count):  # of equal size, for a layer that mixes its rows
+                rows = slice(k * N // count, (k + 1) * N // count)
                 yield rows, self.last_sums(X[rows])
 
     def _hits(self, z: Array, y: Array) -> int:

@@ -27,8 +27,8 @@ class Model(BaseModel):
         layers: A list of layers from `gradbook.layers`, or of your own. Only their
             design is used, so one list can serve many models.
         loss: "cross_entropy", for class labels, or "squared_error".
-        weight_decay: The strength λ of the penalty on the weights, which are the
-            parameters of two or more dimensions.
+        weight_decay: The strength λ of the penalty on the weights. Biases, and the
+            gains of normalization, go free.
         dtype: "float32" or "float64".
         device: "cpu", "gpu" or "auto", as for `Network`.
         seed: Fixes the starting parameters and, outside `train`, dropout's masks.
@@ -63,11 +63,12 @@ class Model(BaseModel):
     def _start(self, rng: "np.random.Generator") -> None:
         slots = self._names.items()
         within_limit(sum(math.prod(slot.shape) for slot, _ in slots))
-        shapes = {k: slot.shape for slot, k in slots if isinstance(slot, Parameter)}
+        trained = {k: slot for slot, k in slots if isinstance(slot, Parameter)}
+        shapes = {name: slot.shape for name, slot in trained.items()}
         if not shapes:
             raise ValueError("these layers have no parameter, so nothing could learn")
         flat, state = self._zeros(sum(map(math.prod, shapes.values()))), {}
-        weights = {name for name, shape in shapes.items() if len(shape) > 1}
+        weights = {name for name, slot in trained.items() if slot.penalized}
         self.theta = NamedParameters(shapes, weights, flat)
         for slot, name in slots:
             values = slot.first_values(rng)

@@ -13,7 +13,8 @@ class Dropout(Layer):
     That keeps its mean. In evaluation, the layer does nothing.
     """
 
-    def __init__(self, p: float = 0.5) -> None:
+    def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
+        self.inplace = bool(inplace)  # accepted as in PyTorch, and changes nothing
         self.p = inputs.below_one(p, "p")
 
     def forward(self, x: Array) -> tuple[Array, Any]:

@@ -42,9 +42,20 @@ class Parameter(Slot):
 
     Args:
         start: The starting values, or a function ``(rng, shape)`` that draws them.
-        shape: Needed unless `start` is the whole array. One of two or more dimensions
-            is a *weight*, to which decay and L1 apply. Biases and gains go free.
+        shape: Needed unless `start` is the whole array.
+        penalized: Whether weight decay and L1 apply. By default they do if it has two
+            or more dimensions, so that biases and gains go free.
     """
+
+    def __init__(
+        self,
+        start: Any,
+        shape: int | Shape | None = None,
+        *,
+        penalized: bool | None = None,
+    ) -> None:
+        super().__init__(start, shape)
+        self.penalized = len(self.shape) > 1 if penalized is None else penalized
 
 
 class Buffer(Slot):

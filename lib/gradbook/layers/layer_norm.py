@@ -35,8 +35,9 @@ class LayerNorm(Layer):
         self.elementwise_affine = arguments.flag(
             elementwise_affine, "elementwise_affine"
         )
-        self.weight = Parameter(1.0, shape) if elementwise_affine else None
-        self.bias = Parameter(0.0, shape) if elementwise_affine and bias else None
+        gamma, beta = (Parameter(start, shape, penalized=False) for start in (1.0, 0.0))
+        self.weight = gamma if elementwise_affine else None
+        self.bias = beta if elementwise_affine and bias else None
 
     def forward(self, x: Array) -> tuple[Array, Any]:
         self.require_shape(x, ..., *self.normalized_shape)
