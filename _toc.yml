@@ -30,6 +30,7 @@ parts:
       - file: book/reproducing-results
   - caption: Projects
     chapters:
+      - file: book/project-autodiff
       - file: book/project-kernels
   - caption: Reference
     chapters:

@@ -26,25 +26,31 @@ def as_student(source, exercise):
     return namespace[exercise.name]
 
 
+def marker(source, exercise):
+    """Judges that answer on a sheet, with the earlier parts that a driver may use."""
+    namespace = exercise.scope() | {"__name__": "__main__"}
+    exec(source, namespace)
+    return lambda sheet: try_answer(namespace[exercise.name], sheet, namespace)
+
+
 @every_exercise
 def test_right_answers_pass_and_each_mistake_is_named(exercise):
     file = (
         Path(__file__).parent / "answers" / f"{exercise.chapter.replace('-', '_')}.py"
     )
-    other_way = as_student(file.read_text("utf-8"), exercise)
-    reference = as_student(exercise.source(), exercise)
-    stub = as_student(exercise.stub(), exercise)
+    other_way = marker(file.read_text("utf-8"), exercise)
+    reference = marker(exercise.source(), exercise)
+    stub = marker(exercise.stub(), exercise)
     wrong = {
-        m.name: as_student(exercise.source(m.function), exercise)
-        for m in exercise.mistakes
+        m.name: marker(exercise.source(m.function), exercise) for m in exercise.mistakes
     }
     sheets = [secret_sheet(exercise, seed) for seed in range(1, 21)]
     for sheet in [public_sheet(exercise), *sheets]:
-        assert try_answer(reference, sheet)
-        assert try_answer(other_way, sheet)
-        assert try_answer(stub, sheet).status == "not attempted"
+        assert reference(sheet)
+        assert other_way(sheet)
+        assert stub(sheet).status == "not attempted"
         for name, answer in wrong.items():
-            verdict = try_answer(answer, sheet)
+            verdict = answer(sheet)
             assert verdict.mistake == name
             assert verdict.status in [
                 "wrong",

@@ -1,0 +1,97 @@
+"""The autodiff project: its engine against the library, and its parts interchanged."""
+
+import ast
+import re
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+import gradbook as gb
+from gradbook.exercises.projects.autodiff import autodiff
+from gradbook.exercises.self_check import try_answer
+from gradbook.exercises.sheets import public_sheet
+from gradbook.exercises.training import load_images
+
+PARTS = {part.name: part for part in autodiff.parts}
+FILE = (Path(__file__).parent / "answers/project_autodiff.py").read_text("utf-8")
+REFERENCES = {name: part.source() for name, part in PARTS.items()}
+OTHERS = {
+    node.name: ast.unparse(node)
+    for node in ast.parse(FILE).body
+    if getattr(node, "name", "") in PARTS
+}
+both_styles = pytest.mark.parametrize(
+    "style", [REFERENCES, OTHERS], ids=["ours", "other"]
+)
+
+
+def notebook(parts):
+    names = {"__name__": "__main__"}
+    exec("\n".join([FILE, *parts.values()]), names)
+    return names
+
+
+def verdict_on(name, code):
+    names = notebook(REFERENCES | {name: code})
+    return try_answer(names[name], public_sheet(PARTS[name]), names)
+
+
+@both_styles
+def test_a_right_engine_trains_as_the_library_does(style):
+    names, rng = notebook(style), np.random.default_rng(0)
+    X, y, sizes = rng.normal(size=(9, 5)), rng.integers(3, size=9), [5, 6, 4, 3]
+    ours, theirs = names["ReLUNetwork"](sizes, rng), gb.Network(sizes, dtype="float64")
+    arrays = [
+        a for pair in zip(theirs.weights, theirs.biases, strict=True) for a in pair
+    ]
+    for node, array in zip(ours.parameters(), arrays, strict=True):
+        array[:] = node.value
+    optimizer = names["NodeOptimizer"](ours.parameters(), 0.1, 0.8)
+    for _ in range(10):
+        optimizer.step(names["cross_entropy_node"](ours(X), y))
+    gb.train(
+        theirs, X, y, gb.Momentum(0.1, 0.8), epochs=10, batch_size=9, progress=False
+    )
+    np.testing.assert_allclose(ours(X).value, theirs.logits(X), rtol=1e-9)
+
+
+@pytest.mark.parametrize("swapped", list(PARTS)[:-1])
+def test_one_part_in_the_other_style_suits_all_the_rest(swapped):
+    for most, one in [(REFERENCES, OTHERS), (OTHERS, REFERENCES)]:
+        names = notebook(most | {swapped: one[swapped]})
+        for name, part in PARTS.items():
+            if name == swapped or PARTS[swapped] in part.builds_on:
+                assert try_answer(names[name], public_sheet(part), names)
+
+
+def test_a_fault_in_the_order_is_shown_by_its_nodes():
+    marks_when_pushed = """def topological_order(L):
+        order, seen, stack = [], {L}, [L]
+        while stack:
+            order.insert(0, stack.pop())
+            stack += [x for x in dict(order[0].routes) if x not in seen]
+            seen.update(stack)
+        return order"""
+    verdict = verdict_on("topological_order", marks_when_pushed)
+    assert verdict.credit == 0
+    assert re.search(r"\[[a-z, ]+\] has \w before its operand \w", verdict.message)
+
+
+def test_each_row_of_operations_earns_its_points_as_it_is_written():
+    code, credits = REFERENCES["Node"], []
+    for method in ["sum", "__matmul__"]:
+        code += f"\n    def {method}(self, *_, **__): raise NotImplementedError"
+        credits.append(verdict_on("Node", code).credit)
+    assert credits == [3 / 5, 2 / 5]
+
+
+@both_styles
+def test_the_finale_learns_and_the_gradient_fools_it(style, monkeypatch, capsys):
+    monkeypatch.setattr(plt, "show", plt.close)
+    names = notebook(style)
+    exec(autodiff.finale_code().rpartition("\n")[0], names)
+    names["finale"](load_images(500, 200))
+    clean, noisy, nudged = map(int, re.findall(r"(\d+)%", capsys.readouterr().out))
+    assert min(clean, noisy) > 70 and nudged < noisy - 20
