@@ -289,7 +289,8 @@ class Parser(ABC):
         else:
             self.expect(*["}"] * braced)
             members = self.everything(name)
-        body = self.summing(name, self.term)
+        stop = tuple(PRODUCTS) if self.rereads("sum a · b") else ()
+        body = self.summing(name, partial(self.term, stop))
         start = [self.number(EMPTY_FOLDS[word])] if word in EMPTY_FOLDS else []
         return lambda at: reduce(
             FOLDS[word], (body(at | {name: int(k)}) for k in members(at)), *start

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from gradbook.exercises.definition import Answer, Exercise, Mistake, exercise
 from gradbook.exercises.derivations.drawing import DOMAINS
 from gradbook.exercises.derivations.form import is_target
@@ -17,11 +19,13 @@ from gradbook.exercises.derivations.spelling import is_letter, is_name, respelle
 from gradbook.exercises.derivations.steps import Task, Workings
 from gradbook.exercises.derivations.verdicts import Follower, judge_derivation
 
-GUIDE = (
-    "Type a step to a line, in TeX or as plain text: `= e^-z / (1 + e^-z)^2` will do. "
-    "Show your working. You may add side calculations, name things with `let u = ...`, "
-    "and start a remark with `%`."
-)
+GUIDE = r"""
+*What you can type:* TeX or plain text, such as `d/dz e^-z`, `sum_k x_k` or `W^T x`. A
+line that starts with `=` goes on from the last. Each `=` must hold for all values of
+the symbols, unless you add a case such as `for i = j`. You may add side calculations,
+name things with `let u = ...`, and start a remark with `%`. Show at least one line of
+working, and end with the answer.
+""".strip()
 
 
 @dataclass(eq=False)
@@ -49,8 +53,9 @@ class Derivation(Exercise):
             workings = Workings(self.task)
             for piece in self.task["using"]:
                 next(workings.readings(workings.formula(piece), {}))
-            if not is_target(workings.target, workings.target, workings):
-                raise Unreadable("`find` has no value at some of the points")
+            with np.errstate(all="ignore"):
+                if not is_target(workings.target, workings.target, workings):
+                    raise Unreadable("`find` has no value at some of the points")
         except Unreadable as error:
             raise ValueError(
                 f"{self.name}: in its definitions, `find` or `using`, {error}"
@@ -258,6 +263,8 @@ def _goal(task: Task) -> str:
         "expectation": re.search(r"mathbb\{E|Var", said),
     }
     left = " or ".join(kind for kind, arises in kinds.items() if arises)
+    if "'" in terms:
+        left = left.replace("derivative", "other derivative")
     goal += f", with no {left} left." if left else "."
     if task["longest"]:
         goal += (

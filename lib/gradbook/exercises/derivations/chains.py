@@ -19,6 +19,7 @@ from gradbook.exercises.derivations.scanning import (
 )
 
 PAIRS = BRACKETS | {rf"\begin{{{n}}}": rf"\end{{{n}}}" for n in ("cases", "bmatrix")}
+PAIRS |= {r"\langle": r"\rangle"}
 JOINING = {"+", "-", *PRODUCTS}
 EQUALS = {"=", ":="}
 STATING = {*RELATIONS, ":="}
@@ -27,9 +28,10 @@ PUNCTUATION = {",", ".", ";", ":", "?", "!"}
 # What a word of prose says about the formula that follows it.
 NAMING = words_of("let define set write put denote call where with")
 AFTERTHOUGHTS = words_of("where with")
-CONDITIONAL = words_of("if for when case suppose assume assuming")
+CONDITIONAL = words_of("if for when at case suppose assume assuming")
 OPPOSITE = words_of("otherwise else")
 SUMMING_UP = words_of("combining combine combined together both general overall")
+SUMMING_UP |= words_of("all any finally induction inductive hypothesis suppose assume")
 REASONS = words_of("since because using use by as from recall note") | {"&&"}
 CONCLUSIONS = words_of("so therefore hence thus then")
 LINKS = NAMING | CONDITIONAL | OPPOSITE | REASONS | CONCLUSIONS | {"and", "which"}
@@ -228,6 +230,14 @@ def _without_prose(part: list[str]) -> list[str]:
     return kept
 
 
+def _is_list(following: list[Fragment]) -> bool:
+    return any(
+        f.lead in ([".", "."], ["to"])
+        or (f.lead == [","] and re.fullmatch(r"\\dots|\d+", "".join(f.words)))
+        for f in following
+    )
+
+
 class ChainFinder:
     """Reads line after line, and remembers which chain and which case are open."""
 
@@ -243,7 +253,7 @@ class ChainFinder:
         alone = sum(bool(f.words or set(f.lead) - PUNCTUATION) for f in fragments) == 1
         for place, fragment in enumerate(fragments):
             words, lead = fragment.words, set(fragment.lead)
-            if lead & (CONCLUSIONS | {"."}) and REMARK_MARK[1:] not in lead:
+            if lead & (CONCLUSIONS | {".", ":"}) and REMARK_MARK[1:] not in lead:
                 remark = False
             if stated and lead & REASONS and not lead & (CONCLUSIONS | {"."}):
                 remark = not lead & (CONDITIONAL | NAMING) or remark
@@ -258,7 +268,9 @@ class ChainFinder:
                 self.assume([denial.get(w, w) for w in self.latest], trailing)
             relations = [word for word in outermost(words) if word in STATING]
             if self.is_condition(words, lead):
-                self.assume(words, trailing)
+                remark = _is_list(fragments[place + 1 : place + 2])  # i = 1, ..., K
+                if not remark:
+                    self.assume(words, trailing)
             elif relations and set(relations) <= EQUALS:
                 self.state(fragment, afterthought=bool(lead & AFTERTHOUGHTS))
                 stated = True
@@ -306,7 +318,7 @@ class ChainFinder:
                 raise Unreadable("there is nothing before this `=`", part)
         if not sides[-1].words:
             raise Unreadable("there is nothing after this `=`", fragment.words[-1:])
-        sides[1].cut_by = fragment.follows
+        sides[1].cut_by = "" if REASONS & set(fragment.lead) else fragment.follows
         sides[-1].cut_by = fragment.cut_by or sides[-1].cut_by
         sides = [side for side in sides if side.words != [r"\dots"]]
         if self.open and sides and not sides[0].words:

@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 from gradbook.exercises.derivations.chains import PAIRS, grouped
 from gradbook.exercises.derivations.limits import Unreadable, word_like
-from gradbook.exercises.derivations.spelling import braced, is_letter
+from gradbook.exercises.derivations.spelling import RUNNING, braced, is_letter
 
-DOTS, RUNNING = r"\dots", r"\kappa"  # the second is the index of the sum
+DOTS = r"\dots"
 Linear: TypeAlias = dict[str, int]  # t − 1 is {"t": 1, "": -1}
 # By the tokens of each factor, with blanks for subscripts: its power, then those.
 Factors: TypeAlias = dict[tuple[str, ...], list[Linear]]

@@ -68,15 +68,19 @@ def shows_working(chains: list[list[Reading]], workings: Workings, task: Task) -
 
     A chain that is written only with the answer's symbols says nothing of the question.
     """
-    stated = [*map(_gist, [workings.target.words, *workings.given])]
-    return any(
-        len(gist := _gist(side.words)) > 1
-        and gist not in stated
-        and (flaw_in_form(side, workings, task) or not is_target(side, side, workings))
-        for sides in chains
-        if any(flaw_in_form(side, workings, task) for side in sides)
-        for side in sides
-    )
+    ends = [_gist(workings.target.words), _gist(chains[-1][-1].words)]
+    definitions = [[*map(_gist, sides)] for sides in workings.given]
+    for sides in chains:
+        flaws = [flaw_in_form(side, workings, task) for side in sides]
+        if not any(flaws):
+            continue
+        restated = [pair for pair in definitions if _gist(sides[0].words) in pair]
+        stated = [gist for pair in [ends, *restated] for gist in pair]
+        for side, flaw in zip(sides, flaws, strict=True):
+            is_new = len(gist := _gist(side.words)) > 1 and gist not in stated
+            if is_new and (flaw or not is_target(side, side, workings)):
+                return True
+    return False
 
 
 def _gist(words: list[str]) -> list[str]:

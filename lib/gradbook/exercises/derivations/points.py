@@ -141,7 +141,10 @@ class Point:
                 self.extents[name, axis] = extents[axis](self)
             else:
                 first = tuple(extent(self)[0] for extent in extents)
-                shape = (*first, *np.shape(self.value(name, first)))
+                try:
+                    shape = (*first, *np.shape(self.value(name, first)))
+                except (MissingTerm, ArithmeticError, ValueError):
+                    shape = first
                 if axis >= len(shape):
                     raise Unreadable(f"`{name}` has too many subscripts", [name])
                 self.extents[name, axis] = range(shape[axis])

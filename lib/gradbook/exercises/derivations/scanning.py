@@ -87,7 +87,10 @@ SPELLINGS = {
 }
 SPELLINGS |= {"\\" + name: rf"\operatorname{{{name}}}" for name in NAMED_OPERATORS}
 SCANNED = re.compile(
-    r"(?P<skip>(?:%|#|//)[^\n]*|[^\S\n]+|&(?!\s*&)|[~`✓∎□]|\\[,;:!> ]"
+    r"(?P<skip>(?:%|#|//|<--|←)[^\n]*|(?:np|math)\.(?=[a-z])"
+    r"|(?<![^\n]) *[-*•] (?=\$|\*\*|[A-Z][a-z]{2})"  # Markdown's bullets and bold
+    r"|\*\*(?=[A-Z][a-z])|(?<=[a-z]{2}[a-z:.])\*\*(?!\S)"
+    r"|[^\S\n]+|&(?!\s*&)|[~`✓∎□]|\\[,;:!> ]"
     r"|\\(?:left|right)\.|\\(?:tag|label|hspace|color|textcolor)\*?\{[^{}]*\}"
     r"|\\(?:left|right|[bB]igg?[lrm]?|displaystyle|textstyle|(?:no)?limits|nonumber"
     r"|notag|rm|bf|vec|mathbf|boldsymbol|bm|mathcal|mathit|mathsf|checkmark|qed"
@@ -95,7 +98,8 @@ SCANNED = re.compile(
     r"|(?P<one>\\(?:math\w+|bm|boldsymbol)\s*(?:\{\s*1\s*\}|1)|\\mathbb\{I\})"
     r"|(?P<mean>\\mathbb\s*(?:\{E\}|E))"
     r"|\\(?:text\w{0,2}|mathrm|mbox|operatorname)\s*\{(?P<text>(?:[^{}]|\{[^{}]*\})*)\}"
-    r"|\\(?P<edge>begin|end)\{(?P<environment>\w+)\*?\}"
+    r"|(?P<cases>\\\{\s*\\begin\{array\}\{\w*\})"
+    r"|\\(?P<edge>begin|end)\{(?P<environment>\w+)\*?\}(?:\{[lcr]+\})?"
     r"|\w[\u0302-\u0304]|(?P<run>[A-Za-z]+(?:['’](?:s|t|ll)\b)?)"
     r"|\\not=|\\[a-zA-Z]+|\\\\(?:\[\d\w*\])?|\\.|[0-9]*\.?[0-9]+|\.\.\.|&\s*&|\$\$"
     r"|<=>|==>|[=!<>:]=|[=-]>|\|\||\.?\*\*?|\.T\b|.",
@@ -108,7 +112,7 @@ UNESCAPED = {
     "\a": r"\\a",
     "\v": r"\\v",
     "\t(?=ext|heta|op|imes|anh|frac|ilde|au\\b|ag\\b|o\\b|herefore|riangleq)": r"\\t",
-    "\r(?=ight|ho|m\\b|[vV]ert|brac)": r"\\r",
+    "\r(?=ight|angle|ho|m\\b|[vV]ert|brac)": r"\\r",
     "\n(?=abla|eq\\b|e +\\w|onumber|otag)": r"\\n",
     r"(?<!\\)\\(?=[ \t]*\n)": r"\\\\",
 }
@@ -123,9 +127,12 @@ def restored(text: str) -> str:
     """The text as it was typed, from the line after its opening quotes."""
     if len(text) > MAX_CHARACTERS:
         raise Unreadable(f"it is longer than {MAX_CHARACTERS:,} characters")
+    if "\b" in text:  # and there, the \\ between two cases has become one backslash
+        text = text.replace(" \\ ", " \\\\ ")
     for damage, typed in UNESCAPED.items():
         text = re.sub(damage, typed, text)
-    return re.sub(r"\A *\n", "", re.sub(r"\r\n?", "\n", text)).rstrip()
+    text = re.sub(r"\A *\n", "", re.sub(r"\r\n?", "\n", text)).rstrip()
+    return "".join(c if c.isprintable() or c.isspace() else "\ufffd" for c in text)
 
 
 def scanned(text: str, names: Collection[str]) -> list[str]:
@@ -170,8 +177,11 @@ class Scanner:
         if found["text"] is not None:
             gap = [GAP] * bool(re.search(r"\s", found["text"]))
             return [*gap, *self.words(*found.span("text")), *gap]
+        if found["cases"]:
+            return self.environment("begin", "cases")
         if found["environment"]:
-            return self.environment(found["edge"], found["environment"])
+            name = self.table if found["environment"] == "array" else ""
+            return self.environment(found["edge"], name or found["environment"])
         if found["run"]:
             return self.run(found, in_text)
         if token in ("$$", r"\[", r"\]"):

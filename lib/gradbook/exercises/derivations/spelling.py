@@ -19,6 +19,7 @@ from gradbook.exercises.derivations.points import WHOLE_NUMBERS, Scope
 from gradbook.exercises.derivations.scanning import GREEK
 
 PARTIAL, ONE = r"\partial", r"\mathbf{1}"
+RUNNING = r"\kappa"  # the index of a sum or a limit that was typed with none
 ACCENT_COMMANDS = (r"\hat", r"\bar", r"\tilde")
 BARS = {"|": (r"\lvert", r"\rvert"), r"\|": (r"\lVert", r"\rVert")}
 SOFTMAX, COVARIANCE = r"\operatorname{softmax}", r"\operatorname{Cov}"
@@ -46,7 +47,8 @@ def is_letter(word: str) -> bool:
 
 def is_name(word: str) -> bool:
     r"""A letter, perhaps as in \hat{m}, W^{(l)} or \beta_{1}: each is one token."""
-    return is_letter(re.split(r"[\^_]", word)[0]) or word.startswith(ACCENT_COMMANDS)
+    letter = re.split(r"[\^_]", word)[0]
+    return is_letter(re.sub(r"^\\(?:hat|bar|tilde)\{(.*)\}$", r"\1", letter))
 
 
 def is_number(word: str) -> bool:
@@ -158,6 +160,8 @@ class Speller:
             raise Unreadable(f"there is nothing before this `{word}`", [word])
         if rest:
             inside = self.within(rest[:-1])
+            if word == r"\langle":
+                return _inner_product(word, grouped(inside))
             if word == "{" and inside and len(outermost(inside)) == 1:
                 return inside
             is_operator = inside[:5] == [r"\frac", "{", PARTIAL, "}", "{"]
@@ -226,7 +230,7 @@ class Speller:
 
     def takes_layer(self, unit: Unit, script: list[str]) -> bool:
         """W^{(l)} is a name, and so is W^l if the exercise has W^{(l)}."""
-        inside = unwrapped(script)
+        inside = ["l" if word == r"\ell" else word for word in unwrapped(script)]
         if not re.fullmatch(r"[A-Za-z0-9+-]+", "".join(inside)):
             return False
         name = f"{unit.head}^{{({''.join(inside)})}}"
@@ -245,6 +249,10 @@ class Speller:
         if name in (r"\delta", "I") and parts.count([","]) == 1 and not is_matrix:
             equal = ["=" if part == [","] else w for part in parts for w in part]
             return Unit([word_like(ONE, name), r"\{", *equal, r"\}"], [], unit.above)
+        if name in known and not unit.below and self.coming() == "[":  # as in NumPy
+            inside = self.parts[-1][1:-1]
+            if inside and all(w in self.scope.indices or w == "," for w in inside):
+                unit.below = self.parts.pop()[1:-1]
         if name in known or name == "e":
             return unit
         if not unit.below and f"{name}_{{{self.coming()}}}" in known:
@@ -274,6 +282,10 @@ class Speller:
         if unit.head == PARTIAL and unit.below:
             bottom = braced([PARTIAL, *unit.below])
             return [Unit([word_like(r"\frac", unit.head), *braced([PARTIAL]), *bottom])]
+        if quantity and unit.below == [r"\infty"]:
+            limit = [r"\lim", "_", *braced([RUNNING, r"\to", r"\infty"])]
+            term = Unit(unit.base, [RUNNING]).tokens()
+            return [Unit(["(", *limit, *term, ")"], [], unit.above)]
         if unit.head == r"\nabla" and not unit.below:
             unit.below = self.scope.variable[:1]
         if unit.head in FOLDS and "=" not in unit.below:
@@ -346,6 +358,14 @@ class Speller:
         units[start:end] = [
             Unit(_quotient(units[start].head, joined(units[start:slash]), bottom))
         ]
+
+
+def _inner_product(place: str, parts: list[list[str]]) -> list[str]:
+    if parts.count([","]) != 1:
+        raise Unreadable("an inner product has two vectors, and a comma", [place])
+    between = [")", "^", *braced([r"\top"]), "("]
+    inside = [w for part in parts for w in (between if part == [","] else part)]
+    return braced([word_like("(", place), *inside, ")"])
 
 
 def _bare(argument: list[str]) -> list[str]:

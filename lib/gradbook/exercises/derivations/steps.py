@@ -86,12 +86,12 @@ class Workings:
             Point(scope, drawn_numbers(task["symbols"], sizes, turn, text))
             for turn, text in enumerate(seeds)
         ]
-        self.given: list[list[str]] = []
+        self.given: list[list[list[str]]] = []  # the two sides of each definition
         for definition in task["definitions"]:
             for chain in self.chains(definition):
                 if len(chain.sides) != 2 or not self.define(chain, own=False):
                     raise Unreadable(f"`{definition}` does not define one new name")
-                self.given += [self.spelled(side.words) for side in chain.sides]
+                self.given.append([self.spelled(side.words) for side in chain.sides])
         self.target = next(self.readings(self.formula(task["find"]), {}))
         scope.variable = _variable_in(self.target.words, scope)
 
@@ -250,8 +250,7 @@ def same_value(a: Any, b: Any) -> bool:
 
 def _evaluated(reading: Reading, at: dict[str, Any]) -> Any:
     try:
-        with np.errstate(all="ignore"):
-            value = np.asarray(reading.value(at), float)
+        value = np.asarray(reading.value(at), float)
     except MissingTerm:
         return None
     except Unreadable:

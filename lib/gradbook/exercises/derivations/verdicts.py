@@ -1,5 +1,6 @@
 """Follow a derivation from its first line, and say where it goes wrong."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,6 +27,7 @@ from gradbook.notebook import show_formula
 
 UNREADABLE = "unreadable"
 HOLDS, FAILS, UNREAD, UNCHECKED = "holds", "fails", "unreadable", "unchecked"
+ON_PRODUCTS = r"Vectors are columns. The product entry by entry is \odot."
 MARGIN_NOTES = {FAILS: "does not follow", UNREAD: "cannot be read"}
 
 
@@ -48,7 +50,7 @@ class DerivationVerdict(Verdict):
             margin = rf"\text{{line {row['line']}{' ' * bool(note)}{note}}}"
             tex = rf"\boxed{{{row['tex']}}}" if note else row["tex"]
             if row["starts"]:
-                shown.append(tex + rf" &&& {margin}" * bool(note))
+                shown.append("{}" + tex + rf" &&& {margin}" * bool(note))
             elif self.rows[place - 1]["starts"] and "&&&" not in shown[-1]:
                 shown[-1] += rf" &= {tex} && {margin}"
             else:
@@ -92,7 +94,8 @@ class Follower:
         line, mistake, details = None, "", ""
         try:
             self.text = restored(self.text)
-            status, message = self.followed()
+            with np.errstate(all="ignore"):
+                status, message = self.followed()
         except Unreadable as error:
             self.marks[id(self.current)] = UNREAD
             line = error.line or _line_of(self.current) or None
@@ -101,10 +104,12 @@ class Follower:
             details = self.quoted(line, error.column) if line else ""
         except FalseStep as step:
             self.marks[id(self.current)] = FAILS
-            line, mistake = _line_of(self.current), self.mistake_in(step)
+            with np.errstate(all="ignore"):
+                numbers, mistake = self.numbers(step), self.mistake_in(step)
+            line = _line_of(self.current)
             status, message = WRONG, f"Line {line} does not follow."
             message = f"{message} {lessons.get(mistake, '')}".strip()
-            details = f"{self.quoted(line)}\n{self.numbers(step)}"
+            details = f"{self.quoted(line)}\n{numbers}"
         return DerivationVerdict(
             self.name, status, message, details, mistake, line=line, rows=self.rows()
         )
@@ -176,8 +181,8 @@ class Follower:
                     if not found:
                         return left, right
                     faults.append(FalseStep(left, right, found))
-                except TooMuchWork:
-                    raise
+                except TooMuchWork as error:
+                    raise (faults or [error])[0] from None
                 except Unreadable as error:
                     faults.append(error)
         place = [id(side) for side in chain.sides].index(id(self.current))
@@ -187,6 +192,11 @@ class Follower:
                     f"it is not clear whether `{side.cut_by}` is part of the formula. "
                     "Names have one letter, and a remark starts with `%`",
                     [side.cut_by],
+                )
+        for letter in {*lefts[0].extents, *rights[0].extents}:
+            if re.search(rf"(?i:let) \$?{re.escape(letter)}\$? be", self.text):
+                raise Unreadable(
+                    f"`{letter}` is defined in words, and not by a formula"
                 )
         if chain.naming and place == 1 and len(chain.sides[0].words) == 1:
             name = chain.sides[0].words[0]
@@ -222,7 +232,7 @@ class Follower:
     def numbers(self, step: FalseStep) -> str:
         point, at, left, right = step.found
         scope, words = self.workings.scope, step.left.words + step.right.words
-        scope.work = 0
+        scope.work = 0  # the explanation has an allowance of its own
         lines = [f"  {letter} = {k}" for letter, k in at.items()]
         sources = scope.sources(words)
         for name, quantity in scope.quantities.items():
@@ -235,6 +245,7 @@ class Follower:
         for label, value in [("before the =", left), ("after the = ", right)]:
             if isinstance(value, str):
                 lines.append(f"{label} there is no value: {value}")
+                lines += [ON_PRODUCTS] * value.startswith("cannot multiply")
             elif value is not None:
                 lines.append(f"{label} it comes to {_figures(value, left, right)}")
         return "\n".join(lines)

@@ -301,7 +301,7 @@ def derive_weight_gradient() -> str:
         ),
         "takes_the_slope_too_late": (
             r"\nabla_x J = g + (W^\top g) \odot f'(z)",
-            "Going back, the activation comes before the weights: multiply by f′ first.",
+            "Going back, the activation comes before the weights: apply f′ first.",
         ),
     },
     explanation="The term $g$ passes unchanged, so even a deep stack has a gradient.",

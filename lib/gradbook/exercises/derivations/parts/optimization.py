@@ -106,7 +106,7 @@ def derive_parabola_descent() -> str:
     sums=True,
     hints=[
         "Write out $V_1$, $V_2$ and $V_3$.",
-        r"The newest gradient in $V_t$ is $g_{t-1}$. Each older one has one more $\mu$.",
+        r"The newest gradient in $V_t$ is $g_{t-1}$. Each older one has another $\mu$.",
     ],
     mistakes={
         "fades_the_newest": (
