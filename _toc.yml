@@ -30,6 +30,8 @@ parts:
       - file: book/reproducing-results
   - caption: Projects
     chapters:
+      - file: book/project-regression
+      - file: book/project-network
       - file: book/project-autodiff
       - file: book/project-kernels
   - caption: Reference
