@@ -44,7 +44,8 @@ def test_right_answers_pass_and_each_mistake_is_named(exercise):
     wrong = {
         m.name: marker(exercise.source(m.function), exercise) for m in exercise.mistakes
     }
-    sheets = [secret_sheet(exercise, seed) for seed in range(1, 21)]
+    seeds = range(1, 5 if exercise.trains else 21)  # each mistake trains, too
+    sheets = [secret_sheet(exercise, seed) for seed in seeds]
     for sheet in [public_sheet(exercise), *sheets]:
         assert reference(sheet)
         assert other_way(sheet)
