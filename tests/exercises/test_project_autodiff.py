@@ -10,7 +10,7 @@ import pytest
 
 import gradbook as gb
 from gradbook.exercises.projects.autodiff import autodiff
-from gradbook.exercises.self_check import try_answer
+from gradbook.exercises.self_check import try_answer, try_part
 from gradbook.exercises.sheets import public_sheet
 from gradbook.exercises.training import load_images
 
@@ -77,6 +77,22 @@ def test_a_fault_in_the_order_is_shown_by_its_nodes():
     verdict = verdict_on("topological_order", marks_when_pushed)
     assert verdict.credit == 0
     assert re.search(r"\[[a-z, ]+\] has \w before its operand \w", verdict.message)
+
+
+def test_a_walk_may_start_from_a_plain_number():
+    assert verdict_on("walk_back", REFERENCES["walk_back"].replace("np.ones(())", "1"))
+
+
+def test_a_blank_part_is_not_blamed_on_an_earlier_one_that_is_written():
+    order, relu = PARTS["topological_order"], PARTS["relu_node"]
+    recursive = order.source(order.mistakes[-1].function)
+    names = notebook(REFERENCES | {order.name: recursive, relu.name: relu.stub()})
+    own, later = (
+        try_part(names[name], name, lambda n: public_sheet(PARTS[n]), names)
+        for name in ["relu_node", "ReLUNetwork"]
+    )
+    assert own.message == "Write your answer in place of the `raise`."
+    assert later.message.startswith("It builds on")
 
 
 def test_each_row_of_operations_earns_its_points_as_it_is_written():

@@ -103,7 +103,10 @@ def try_part(
     # The first that fails cannot blame one before it.
     for part in sheet["builds_on"]:
         own = variables.get(part)
-        if not (callable(own) and try_answer(own, sheet_for(part), variables)):
+        theirs = try_answer(own, sheet_for(part), variables) if callable(own) else None
+        if theirs is not None and theirs.status != verdict.status == NOT_ATTEMPTED:
+            continue  # only a blank part can explain a blank
+        if not theirs:
             needs = [each for u in used for each in sheet_for(u).get("builds_on", [])]
             if part in used + needs:
                 return _waiting_for(part, verdict)

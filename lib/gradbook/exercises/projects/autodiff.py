@@ -95,7 +95,7 @@ def with_a_tuple(unbroadcast: Answer, G: Array, shape: list[int]) -> Array:
 )
 def unbroadcast(G: Array, shape: Shape) -> Array:
     """shape is a tuple that broadcasts to G.shape. Return an array of that shape."""
-    while G.ndim > len(shape):
+    while np.ndim(G) > len(shape):
         G = G.sum(axis=0)
     for axis, length in enumerate(shape):
         if length == 1:
@@ -163,7 +163,7 @@ def some_evaluation(rng: Rng, size: int) -> Case:
 def every_evaluation(rng: Rng) -> list[Case]:
     return [
         *(evaluation(rng, text, (2,), (2,)) for text in ARITHMETIC),
-        *(evaluation(rng, text, (2, 1), (3,)) for text in ARITHMETIC[:4]),
+        *(evaluation(rng, text, (2, 1), (3,)) for text in ARITHMETIC),
         *(evaluation(rng, text, (2, 2), (2, 2)) for text in PRODUCTS + SUMS),
         *(evaluation(rng, text, (2, 3), (3, 1)) for text in PRODUCTS[:4] + SUMS),
         evaluation(rng, "x * y", (), ()),
@@ -435,8 +435,12 @@ def put_in_order(order_of: Answer, graph: list[str], then_a_chain_of: int) -> Ou
         except RecursionError as error:
             error.args = ("the graph is deeper than Python lets calls nest",)
             raise
-        if not isinstance(order, (list, tuple)) or {*map(id, order)} - set(names):
+        if not (
+            isinstance(order, (list, tuple)) and all(isinstance(x, Node) for x in order)
+        ):
             raise TypeError(f"the result should be a list of nodes, not {order!r:.60}")
+        if {*map(id, order)} - set(names):
+            complain("Stale", "it lists nodes from an earlier call, or new ones")
         shown = f"[{', '.join(names[id(node)] for node in order[:30])}]"
         place, needed = {id(node): k for k, node in enumerate(order)}, {id(L)}
         if len(place) < len(order):
@@ -618,7 +622,7 @@ def differentiate(
     calls.clear()
 
     for _ in range(then_a_chain_of):
-        L = Node(L.value, (L, lambda G: G))
+        L = Node(L.value, (L, np.asarray))
     try:
         gradients = walk_back(L, list(nodes.values()))
     except RecursionError as error:
@@ -635,9 +639,9 @@ def differentiate(
     statement=r"""
         Return the gradient of `L`, a node of shape `()`, by each of the `nodes`.
 
-        Start from $G_L = 1$. When a node's $G$ is complete, each of its routes sends a
-        share to an operand: `rule(G)`, summed back to that operand's shape. A node's
-        $G$ is the *sum* of all the shares that reach it.
+        Start from $G_L = 1$, as an array of shape `()`. When a node's $G$ is complete,
+        each of its routes sends a share to an operand: `rule(G)`, summed back to that
+        operand's shape. A node's $G$ is the *sum* of all the shares that reach it.
 
         The `nodes` may be leaves or not. One on which `L` does not depend gets an array
         of zeros. Call each rule at most once, cope with a chain of any length, and
@@ -829,7 +833,7 @@ def through_loss(loss_of: Answer, logits: Array, y: Array, G: float) -> Outputs:
     if not hasattr(loss := loss_of(Z, y), "routes"):
         raise TypeError(f"the result should be a Node, not {loss!r:.60}")
     yield "loss", loss.value
-    L = Node(G * loss.value, (loss, lambda G_L: G_L * G))
+    L = Node(G * loss.value, (loss, lambda G_L: np.array(G_L * G)))
     walk_back(L, [Z])  # a rule must give the same share when it is called again
     yield "gradient", walk_back(L, [Z])[0]
 
@@ -934,17 +938,15 @@ def through_layer(Layer: Answer, W: Array, b: Array, A: Array, G: Array) -> Outp
     if not (hasattr(wide.W, "routes") and hasattr(wide.b, "routes")):
         raise TypeError("W and b should be Nodes, or they can have no gradients")
     first, same, different = (layer.W.value for layer in (wide, twin, other))
-    start = {
-        "shape of W for 200 inputs and 50 outputs": np.array(first.shape),
-        "n_in times the mean square of W, to the nearest half": (
-            np.round(400 * np.mean(first**2)) / 2
-        ),
-        "share of W that is positive, to one decimal": np.mean(first > 0).round(1),
-        "W depends on rng alone": (first == same).all() and (first != different).any(),
-        "shape of b": np.array(wide.b.value.shape),
-        "largest size in b": np.abs(wide.b.value).max(),
-    }
-    yield "start", start
+    b_0, is_seeded = wide.b.value, (first == same).all() and (first != different).any()
+    start = [
+        f"For 200 inputs and 50 outputs, W has shape {first.shape}.",
+        f"Its mean square is about {np.round(400 * np.mean(first**2)) / 2:g} / n_in,",
+        f"about {np.mean(first > 0).round(1):.0%} of it is positive,",
+        f"and it is {'' if is_seeded else 'not '}decided by rng.",
+        f"b has shape {b_0.shape}, and is {'not ' if b_0.any() else ''}zero.",
+    ]
+    yield "start", " ".join(start)
 
     layer, inputs = Layer(W.shape[1], len(W), np.random.default_rng(0)), Node(A)
     layer(A)
@@ -1300,7 +1302,7 @@ NodeOptimizer.add_mistake(
         This is the loop of every PyTorch program, and nothing in it is borrowed. Each
         batch records a new graph, in which only the leaves are old. The rate falls
         towards zero so that the noise of the last few batches does not decide the
-        result, which is worth a point or two of accuracy.
+        result, which makes it steadier from one seed to the next.
     """,
 )
 def train_with_autodiff(X: Array, y: Array, X_new: Array) -> Array:
@@ -1341,10 +1343,10 @@ train_with_autodiff.add_mistake(
 def show_the_engine(images: Any) -> None:
     """Now your engine trains a network with two hidden layers on full-sized images.
 
-    First we draw the graph that it records for one batch, in your topological order.
-    After training, we ask it for something that you wrote no code for: the gradient
-    of the loss by the *pixels*. A small step up that gradient makes an *adversarial
-    example*, an image that looks the same to us and not to the network.
+    First we draw the graph that it records for one batch, in your topological order,
+    so every arrow points right. After training, we ask it for something that you wrote
+    no code for: the gradient of the loss by the *pixels*. A small step up that gradient
+    makes an *adversarial example*, which looks the same to us and not to the network.
     """
     import matplotlib.pyplot as plt
 
@@ -1366,7 +1368,7 @@ def show_the_engine(images: Any) -> None:
     for k, node in enumerate(order):
         for x, _ in node.routes:
             j = place[id(x)]
-            arc = f"arc3,rad={0 if k - j == 1 else -0.45}"
+            arc = f"arc3,rad={0 if k - j == 1 else -0.3}"
             arrow = {"arrowstyle": "->", "connectionstyle": arc, "color": "gray"}
             ax.annotate("", (k, 0), (j, 0), arrowprops=arrow | {"shrinkB": 9})
         ax.plot(k, 0, "o", ms=16, zorder=4, color="C0" if node.routes else "C1")
@@ -1374,7 +1376,7 @@ def show_the_engine(images: Any) -> None:
         ax.text(k, 0, name, ha="center", va="center", size=8, zorder=5)
         shape = " × ".join(map(str, node.value.shape))
         ax.text(k, -0.15, shape, ha="center", va="top", size=8, rotation=90)
-    ax.set(title="The graph of one batch: every arrow points right", ylim=(-0.8, 1.2))
+    ax.set(title="The graph of one batch, with its leaves in orange", ylim=(-0.8, 1.2))
     ax.axis("off")
     plt.show()
 
@@ -1404,9 +1406,10 @@ def show_the_engine(images: Any) -> None:
     before, after = labels(X_test), labels(nudged)
     for how, found in [("at random", labels(noisy)), ("up its gradient", after)]:
         print(f"With each pixel moved by {step} {how}: {np.mean(found == y_test):.0%}")
-    fooled = np.argsort((before != y_test) | (after == y_test), kind="stable")[:7]
+    fooled = np.flatnonzero((before == y_test) & (after != y_test))
+    one_of_each = {y_test[n]: n for n in fooled}.values()
     _, axes = plt.subplots(3, 7, figsize=(8, 4), layout="constrained")
-    for (top, middle, bottom), n in zip(axes.T, fooled, strict=True):
+    for (top, middle, bottom), n in zip(axes.T, one_of_each, strict=False):
         top.imshow(X_test[n].reshape(28, 28), cmap="gray_r", vmin=0, vmax=1)
         top.set_title(images.class_names[before[n]], size=9)
         size = np.abs(G[n]).max()
