@@ -7,11 +7,12 @@ from collections import Counter
 
 import pytest
 
-from chapters import ROOT
+from chapters import ROOT, run
 from gradbook import notebook
 from gradbook.exercises import catalogue, check, derivation, text
 from gradbook.exercises.self_check import try_answer
 from gradbook.exercises.sheets import public_sheet, secret_sheet
+from gradbook.tools.grading.setup_cell import setup_cell
 from homework import notebook as notebook_of
 from homework import write_files
 from typed_derivations import DERIVATIONS, TYPED, follow, outcome_of
@@ -292,3 +293,27 @@ def test_a_class_is_graded_and_its_text_stays_text(command, program, tmp_path):
     assert "Line 1 cannot be read" in pages
     assert "&lt;script&gt;alert" in pages
     assert "<script>alert" not in pages
+
+
+BUNDLED = """
+import json, sys
+sys.modules.update(dict.fromkeys(["gradbook", "sympy"]))  # importing them now fails
+setup, attempts = json.load(open(sys.argv[1]))
+exec(setup, names := {"__name__": "__main__"})
+verdicts = []
+for name, text in attempts:
+    exec(f"def {name}(): return {text!r}", names)
+    verdicts.append(names["check"](names[name]))
+print(json.dumps([[v.status, v.line, v.mistake] for v in verdicts]))
+"""
+
+
+def test_the_bundled_check_agrees_on_the_oldest_python(other_python, tmp_path):
+    attempts = [(a.exercise.name, a.text) for a in TYPED]
+    data = tmp_path / "attempts.json"
+    data.write_text(json.dumps([setup_cell([*DERIVATIONS.values()]), attempts]))
+    result = run(other_python("3.9"), "-c", BUNDLED, data, PYTHONUTF8=1)
+    assert result.returncode == 0, result.stdout
+    here = [follow(a.exercise, a.text) for a in TYPED]
+    there = json.loads(result.stdout.splitlines()[-1])
+    assert there == [[v.status, v.line, v.mistake] for v in here]

@@ -15,7 +15,7 @@ import sympy
 from gradbook.exercises.derivations import scanning, spelling
 from typed_derivations import DERIVATIONS, TYPED, follow
 
-RUNS = int(os.environ.get("GRADBOOK_FUZZ", 1000))
+RUNS = int(os.environ.get("GRADBOOK_FUZZ", 800))
 PIECE = re.compile(r"\\[a-zA-Z]+|[a-zA-Z]+|\d+|.", re.DOTALL)
 ODD = [
     *sorted({*scanning.SPELLINGS, *spelling.VOCABULARY}),

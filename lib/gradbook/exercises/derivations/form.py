@@ -9,6 +9,7 @@ import numpy as np
 
 from gradbook.algebra.grammar import FOLDS
 from gradbook.exercises.derivations.chains import group_end
+from gradbook.exercises.derivations.limits import MAX_INDICES
 from gradbook.exercises.derivations.points import Point
 from gradbook.exercises.derivations.spelling import is_name, is_number
 from gradbook.exercises.derivations.steps import Reading, Task, Workings, same_value
@@ -50,6 +51,7 @@ def flaw_in_form(side: Reading, workings: Workings, task: Task) -> str:
 def is_target(side: Reading, first: Reading, workings: Workings) -> bool:
     """Whether a side equals what is asked for, under some naming of its indices."""
     target, extents = workings.target, first.extents | side.extents
+    extents = extents if len(extents) <= MAX_INDICES else side.extents
     orders = [*permutations(side.extents), *permutations(extents)]
     return any(
         all(

@@ -375,6 +375,8 @@ def _bare(argument: list[str]) -> list[str]:
 def _quotient(place: str, top: list[str], bottom: list[str]) -> list[str]:
     top = [PARTIAL] if top == ["d"] and bottom[:1] == [PARTIAL] else top
     if top[:2] == [PARTIAL, "^"] and bottom[-4:] == ["^", "{", "2", "}"]:
+        if r"\frac" in bottom:
+            raise Unreadable("give a name to what is below the line", [place])
         bottom = bottom[:-4] * 2  # ∂z² is ∂z ∂z
     return [word_like(r"\frac", place), *braced(top), *braced(bottom)]
 
