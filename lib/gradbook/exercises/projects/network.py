@@ -350,8 +350,8 @@ back_through_layer.add_mistake(
     statement=r"""
         Now the whole network. With $\lambda$ for `decay`, its loss is
 
-        $$L = \frac{1}{N} \sum_n J_n
-        + \frac{\lambda}{2} \sum_l \sum_{i, j} \big(W^{(l)}_{ij}\big)^2 ,$$
+        $$L = \frac{1}{N} \sum_n J_n +
+        \frac{\lambda}{2} \sum_l \sum_{i, j} \big(W^{(l)}_{ij}\big)^2 ,$$
 
         where $J_n$ is the softmax loss of sample $n$. The biases are not penalized.
         Return $L$, and its gradient as a list with the same order and shapes as
@@ -658,8 +658,8 @@ MomentumOptimizer.add_mistake(
         s \leftarrow \beta_2 s + (1 - \beta_2)\, g^2,$$
 
         $$\hat{m} = \frac{m}{1 - \beta_1^t}, \qquad \hat{s} = \frac{s}{1 - \beta_2^t},
-        \qquad \theta \leftarrow \theta
-        - \frac{\alpha\, \hat{m}}{\sqrt{\hat{s}} + \epsilon} .$$
+        \qquad \theta \leftarrow \theta -
+        \frac{\alpha\, \hat{m}}{\sqrt{\hat{s}} + \epsilon} .$$
 
         As before, `step` returns a new list of new arrays, and two optimizers share
         nothing.
@@ -951,8 +951,9 @@ def put_it_to_work(images: Images) -> None:
     - The wrong scales are off by a mere factor of 2. What do twenty layers make of it?
     - Does the optimizer with the lowest training loss do best on new images? With 500
       of them, luck alone moves an accuracy by about 2 points.
-    - Which hidden units look for a whole garment, and which for a part of one?
-    - Would you have got the most confident mistakes right?
+    - Red pixels excite a hidden unit, and blue ones quieten it. Which units look for a
+      whole garment, and which for a part of one?
+    - Would you have got the worst mistakes right?
     """
     import matplotlib.pyplot as plt
 
@@ -986,19 +987,19 @@ def put_it_to_work(images: Images) -> None:
         "momentum": [MomentumOptimizer(alpha, 0.9) for alpha in (0.01, 0.03, 0.1)],
         "Adam": [AdamOptimizer(alpha) for alpha in (0.001, 0.003, 0.01)],
     }
-    epochs = range(1, 16)
+    start = initial_parameters([784, 64, 32, 10], rng)
+    epochs, trained = range(1, 16), {}
     for (name, optimizers), style in zip(racers.items(), [":", "--", "-"], strict=True):
         runs = []
         for optimizer in optimizers:
-            rng, losses, accuracies = np.random.default_rng(0), [], []
-            theta = initial_parameters([784, 64, 32, 10], rng)
+            theta, rng, losses, accuracies = start, np.random.default_rng(0), [], []
             for _ in epochs:
-                theta, loss = train_network(theta, X, y, 0.001, optimizer, 100, 1, rng)
+                theta, loss = train_network(theta, X, y, 0.0, optimizer, 100, 1, rng)
                 Z = layer_activations(theta, X_test)[-1]
                 losses.append(loss[0])
                 accuracies.append(np.mean(Z.argmax(axis=1) == y_test))
-            runs.append((losses, accuracies, theta, Z))
-        losses, accuracies, theta, Z = min(runs, key=lambda run: run[0][-1])
+            runs.append((losses, accuracies, theta))
+        losses, accuracies, trained[name] = min(runs, key=lambda run: run[0][-1])
         print(f"{name:8}  loss {losses[-1]:.2f}, {accuracies[-1]:.0%} on new images")
         middle.plot(epochs, losses, style, label=name)
         right.plot(epochs, accuracies, style, label=name)
@@ -1007,17 +1008,27 @@ def put_it_to_work(images: Images) -> None:
     middle.legend()
     plt.show()
 
+    # A strong decay wipes out the random start, and leaves what was learned.
+    narrow, optimizer = (
+        initial_parameters([784, 20, 10], rng),
+        MomentumOptimizer(0.02, 0.9),
+    )
+    narrow, _ = train_network(narrow, X, y, 0.03, optimizer, 100, 40, rng)
     figure, axes = plt.subplots(2, 10, figsize=(10, 2.5), layout="constrained")
-    figure.suptitle("The weights of Adam's twenty strongest first-layer units")
-    strongest = np.argsort(-np.linalg.norm(theta[0], axis=1))
-    for ax, w in zip(axes.flat, theta[0][strongest], strict=False):
+    figure.suptitle(
+        "The weights of a network with twenty hidden units, and a strong decay"
+    )
+    for ax, w in zip(axes.flat, narrow[0], strict=False):
         top = np.abs(w).max()
         ax.imshow(w.reshape(28, 28), cmap="RdBu_r", vmin=-top, vmax=top)
         ax.axis("off")
     plt.show()
 
     figure, axes = plt.subplots(1, 8, figsize=(10, 2), layout="constrained")
-    figure.suptitle("Its most confident mistakes")
+    figure.suptitle(
+        "The worst mistakes of the network that momentum trained in the race"
+    )
+    Z = layer_activations(trained["momentum"], X_test)[-1]
     surprise = [loss_and_errors(Z[[n]], y_test[[n]])[0] for n in range(len(Z))]
     for ax, n in zip(axes, np.argsort(surprise)[::-1], strict=False):
         ax.imshow(images.X_test[n].reshape(28, 28), cmap="gray_r")
@@ -1057,5 +1068,5 @@ network = project(
         learn_with_network,
     ],
     finale=put_it_to_work,
-    images=(2500, 500),
+    images=(2000, 500),
 )

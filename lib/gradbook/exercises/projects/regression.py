@@ -363,7 +363,7 @@ softmax_log_probabilities.add_mistake(
         The gradient is $\frac{1}{N} (P - Y)^\top X + \lambda W$: that of logistic
         regression, with a row for each class. A step against it adds a little of each
         image to the weights of its own class, and takes a little from those of every
-        class that laid claim to it. That is why the finale's weights look like clothes.
+        class that laid claim to it. So the weights come to look like clothes.
 
         Remember one number. With $W = 0$ and $b = 0$ every class has the probability
         $1/K$, so the loss is $\log K$, or 2.30 for ten classes. If a run starts
@@ -835,21 +835,28 @@ def train_both_models(images: Images) -> None:
     set used. As you look at the plots, ask:
 
     - Which learning rate is too small, and which too large? How can you tell?
-    - Why does the accuracy on the training set favour the wrong decay?
-    - Red pixels speak for a class, and blue ones against it. Where does the model look
-      to tell a sandal from a sneaker?
+    - By how much does the accuracy on the training set flatter the model?
+    - In a picture of weights, red pixels speak for the class, and blue ones against it.
+      Where does the model look to know a sandal from a sneaker?
+    - A strong decay makes the weights look more like clothes. Is it the better model?
     - Would you have got its most confident mistakes right?
     """
     import matplotlib.pyplot as plt
+    from matplotlib.axes import Axes
 
     X, X_test = center_and_scale(images.X_train, images.X_test)
     y, y_test, names = images.y_train, images.y_test, images.class_names
 
     def fit(
-        X: np.ndarray, y: np.ndarray, decay: float, alpha: float = 0.01
+        X: np.ndarray, y: np.ndarray, decay: float, alpha: float = 0.03
     ) -> tuple[np.ndarray, np.ndarray, list[float]]:
         W, b, rng = np.zeros((10, 784)), np.zeros(10), np.random.default_rng(0)
         return fit_by_sgd(softmax_loss, W, b, X, y, decay, alpha, 50, 20, rng)
+
+    def picture(ax: Axes, weights: np.ndarray) -> None:
+        top = np.abs(weights).max()
+        ax.imshow(weights.reshape(28, 28), cmap="RdBu_r", vmin=-top, vmax=top)
+        ax.set(xticks=[], yticks=[])
 
     # Sandals (5) get the label 1, and sneakers (7) the label 0.
     shoes, new_shoes = np.isin(y, [5, 7]), np.isin(y_test, [5, 7])
@@ -858,16 +865,18 @@ def train_both_models(images: Images) -> None:
         logistic_loss, np.zeros(784), 0.0, X[shoes], sandal, 0.01, 0.02, 50, 30, rng
     )
     p = logistic_probabilities(w, c, X_test[new_shoes])
-    right = (p > 0.5) == (y_test[new_shoes] == 5)
-    print(f"Sandal or sneaker: {right.mean():.0%} right on {len(p)} new images")
+    hits = (p > 0.5) == (y_test[new_shoes] == 5)
+    print(f"Sandal or sneaker: {hits.mean():.0%} right on {len(p)} new images")
 
-    _, (left, middle) = plt.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
+    _, (left, middle, right) = plt.subplots(1, 3, figsize=(9, 3), layout="constrained")
+    picture(left, w)
+    left.set_title("Weights: sandal or sneaker")
     for alpha, style in [(0.0003, ":"), (0.03, "-"), (3, "--")]:
         history = fit(X, y, 0.001, alpha)[2]
-        left.semilogy(range(1, 21), history, style, label=f"α = {alpha}")
-    left.set(title="Three learning rates", xlabel="epoch", ylabel="training loss")
-    left.set_xticks([1, 5, 10, 15, 20])
-    left.legend()
+        middle.semilogy(range(1, 21), history, style, label=f"α = {alpha}")
+    middle.set(title="Three learning rates", xlabel="epoch", ylabel="training loss")
+    middle.set_xticks([1, 5, 10, 15, 20])
+    middle.legend()
 
     decays, seen, unseen = [0.0001, 0.001, 0.01, 0.1, 1], [], []
     for decay in decays:
@@ -876,33 +885,31 @@ def train_both_models(images: Images) -> None:
             X: np.ndarray, y: np.ndarray, X_new: np.ndarray, decay: float = decay
         ) -> np.ndarray:
             X, X_new = center_and_scale(X, X_new)
-            W, b, _ = fit(X, y, decay, 0.03)
+            W, b, _ = fit(X, y, decay)
             return softmax_log_probabilities(W, b, X_new).argmax(axis=1)
 
         seen.append(np.mean(classify(X, y, X) == y))
         unseen.append(np.mean(cross_validate(classify, images.X_train, y, 3)))
-    middle.semilogx(decays, seen, "s--", label="on the training set")
-    middle.semilogx(decays, unseen, "o-", label="by cross-validation")
-    middle.set(title="Choosing the decay", xlabel="λ", ylabel="accuracy")
-    middle.legend()
+    right.semilogx(decays, seen, "s--", label="on the training set")
+    right.semilogx(decays, unseen, "o-", label="by cross-validation")
+    right.set(title="Choosing the decay", xlabel="λ", ylabel="accuracy")
+    right.legend()
     plt.show()
 
     decay = decays[int(np.argmax(unseen))]
-    W, b, _ = fit(X, y, decay, 0.03)
+    W, b, _ = fit(X, y, decay)
     P = np.exp(softmax_log_probabilities(W, b, X_test))
     predicted = P.argmax(axis=1)
     C = np.asarray(confusion_counts(y_test, predicted, 10), int)
     print(f"Ten classes, λ = {decay}: {C.trace() / C.sum():.0%} right on {len(P)}")
 
-    figure, axes = plt.subplots(2, 6, figsize=(9, 3.6), layout="constrained")
-    figure.suptitle("The weights, as pictures")
-    titles = [*names, "sandal, not sneaker"]
-    for ax, weights, title in zip(axes.flat, [*W, w], titles, strict=False):
-        top = np.abs(weights).max()
-        ax.imshow(weights.reshape(28, 28), cmap="RdBu_r", vmin=-top, vmax=top)
-        ax.set_title(title, size=10)
-    for ax in axes.flat:
-        ax.axis("off")
+    _, axes = plt.subplots(2, 10, figsize=(9, 2.3), layout="constrained")
+    for row, strength in zip(axes, [decay, 1], strict=True):
+        row[0].set_ylabel(f"λ = {strength}")
+        for ax, weights in zip(row, fit(X, y, strength)[0], strict=True):
+            picture(ax, weights)
+    for ax, name in zip(axes[0], names, strict=True):
+        ax.set_title(name, size=10)
     plt.show()
 
     figure = plt.figure(figsize=(9, 4.4), layout="constrained")
@@ -953,5 +960,5 @@ regression = project(
         learn_with_softmax,
     ],
     finale=train_both_models,
-    images=(2500, 500),
+    images=(2000, 500),
 )
