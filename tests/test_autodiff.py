@@ -240,6 +240,7 @@ SHAPED = {
     "repeats": (lambda x, W: W[TOKENS] @ x,),
     "by a node": (lambda x, W: W[Node(TOKENS)] @ x, lambda x, W: W[TOKENS] @ x),
     "pairs": (lambda x, W: x[[0, 0, 1], [2, 2, 1]] @ W,),
+    "compared": (lambda x, W: (x * (x != 0) + x * (x < 1)) @ (W * (W[0] <= W)),),
     "mask": (lambda x, W: x[TOKENS > 0] @ W,),
     "stack by matrix": (lambda x, W: W @ (x @ W),),
     "broadcast stacks": (lambda x, W: x[:, None] @ x.swapaxes(-1, -2) * W[0],),

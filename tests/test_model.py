@@ -57,6 +57,12 @@ def test_a_wrong_shape_names_the_layer_and_both_shapes_before_any_step():
         (layer_with(forward=lambda _, x: (x.T, 0)), "rows are lost"),
         (layer_with(backward=lambda _, G, s: G[:, :1]), r"Mine.*not \(N, 1\)"),
         (layer_with(backward=lambda _, G, s: None), "not NoneType"),
+        (layer_with(forward=lambda _, x: (x.__imul__(2), 0)), "may not change x"),
+        (layer_with(backward=lambda _, G, s: G.__imul__(2)), "may not change x or G"),
+        (layer_with(forward=lambda _, x: nn.Dropout().forward(x)), "in __init__"),
+        (layer_with(forward=lambda _, x: nn.Linear(3, 3).forward(x)), "in __init__"),
+        (layer_with(forward=lambda s, x: (s.step.random(x), 0)), "test self.training"),
+        (nn.Function(lambda x: np.concatenate([x, x])), "lose the graph"),
         (nn.Function(lambda x: x.value), "must return a Node"),
     ],
 )
@@ -66,17 +72,27 @@ def test_a_faulty_layer_is_named(layer, words):
 
 
 def test_what_the_model_could_not_train_is_refused():
-    hidden = layer_with()
+    hidden, noisy = layer_with(), layer_with()
+    noisy.rng = np.random.default_rng(0)
     hidden.blocks = []
     hidden.blocks.append(nn.Linear(2, 2))
     for layers, words in [
         ([nn.ReLU], "such as nn.ReLU"),
         ([nn.ReLU()], "no parameter"),
         ([hidden], "hides layers"),
+        ([noisy], "Mine.rng is a generator"),
         ([nn.Linear(10**5, 10**5)], "the limit is"),
     ]:
         with pytest.raises((TypeError, ValueError), match=words):
             gb.Model(layers)
+    with pytest.raises(ValueError, match="leave out the last Sigmoid"):
+        gb.Model([nn.Linear(4, 1), nn.Sigmoid()]).predict(ROWS)
+    with pytest.raises(TypeError, match="in a list"):
+        gb.Model(nn.Linear(2, 2), nn.ReLU())
+    with pytest.raises(AttributeError, match="load_state_dict"):
+        nn.Linear(2, 2).weight.data = np.ones((2, 2))
+    with pytest.raises(AttributeError, match="there is no mode"):
+        made("function")[0].eval()
     with pytest.raises(TypeError, match="load_state_dict"):
         nn.Linear(2, 2).weight = np.ones((2, 2))
     with pytest.raises(ValueError, match="no tuned path runs a Model"):
@@ -111,7 +127,8 @@ def test_assigning_in_a_pass_writes_to_the_buffer_and_the_gradient():
             self.seen, self.bias = nn.Buffer(0), nn.Parameter(0.0, 4)
 
         def forward(self, x):
-            self.seen = self.seen + len(x) * self.training
+            if self.training:
+                self.seen = self.seen + len(x) / 4
             return x + self.bias, None
 
         def backward(self, G, saved):
@@ -119,8 +136,46 @@ def test_assigning_in_a_pass_writes_to_the_buffer_and_the_gradient():
 
     net = gb.Model([Counter()], "squared_error", dtype="float64")
     gb.train(net, ROWS, ROWS + 2, gb.SGD(1.0), epochs=2, batch_size=8)
-    assert net.state["0.seen"] == 2 * len(ROWS)
+    assert net.state["0.seen"] == len(ROWS) / 2
     assert_allclose(net.theta["0.bias"], 2)
+
+
+def test_a_model_keeps_a_design_of_its_own_in_which_only_numbers_may_change():
+    layers = [nn.Linear(4, 4), nn.Dropout(0.5), nn.Linear(4, 4)]
+    net = gb.Model(layers)
+    before = net.logits(ROWS)
+    layers[2].weight, layers[1].p = layers[0].weight, 0.1
+    assert len(gb.Model(layers).theta.flat) == len(net.theta.flat) - 16
+    assert np.array_equal(net.logits(ROWS), before) and net.layers[1].p == 0.5
+    net.layers[1].p = 0.0
+    loss, _ = net.loss_and_gradient(ROWS, LABELS)
+    assert loss == pytest.approx(net.objective(ROWS, LABELS))
+    for statement in [
+        "net.layers[1].p = 2.0",
+        "net.layers[0].bias = None",
+        "net.layers[0].in_features = 3",
+        "net.layers[0].weight.requires_grad = False",
+        "layers[0].requires_grad = False",
+    ]:
+        with pytest.raises((AttributeError, ValueError)):
+            exec(statement)
+
+
+def test_frozen_and_unpenalized_parameters_stay_so_in_a_file(tmp_path):
+    layers = [nn.Linear(4, 4), nn.Linear(4, 4), nn.Linear(4, 3)]
+    layers[0].weight.requires_grad = layers[2].bias.requires_grad = False
+    layers[1].weight.penalized = False
+    net, optimizer = gb.Model(layers, weight_decay=0.1), gb.Adam(0.1)
+    first = net.state_dict()
+    gb.train(net, ROWS, LABELS, optimizer, batch_size=8)
+    gb.save(tmp_path / "net", net, optimizer)
+    loaded, resumed = gb.load(tmp_path / "net")
+    for pair in [(net, optimizer), (loaded, resumed)]:
+        gb.train(pair[0], ROWS, LABELS, pair[1], batch_size=8)
+    assert_array_equal(contents(loaded), contents(net))
+    still = [k for k, a in net.state_dict().items() if np.array_equal(a, first[k])]
+    assert still == ["0.weight", "2.bias"] and len(net.theta.all_weights) == 12
+    assert gb.check_gradient(net, ROWS, LABELS).ok
 
 
 def masks(seed=0, epochs=1, model_seed=0):

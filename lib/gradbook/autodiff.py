@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from heapq import heappop, heappush
 from itertools import count
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any, TypeAlias
 
 from gradbook.activations import Activation, sigmoid_prime, tanh_prime
@@ -15,11 +16,20 @@ Axes: TypeAlias = int | tuple[int, ...] | None
 _births = count()
 
 
+def comparison(test: Callable[[Any, Any], Array]) -> Any:
+    """A method that gives a plain array, since True and False have no slope."""
+    return lambda node, other: test(node.value, value_of(other))
+
+
+COMPARISONS = tuple(map(comparison, (eq, ne, lt, le, gt, ge)))
+
+
 class Node:
     """An array that remembers how it was made. Wrap each parameter as ``Node(array)``.
 
-    Nodes, arrays and numbers combine by ``+``, ``-``, ``*``, ``/`` and ``@``. The array
-    is `value`. It is not copied, so leave it alone until you have the gradient.
+    Nodes, arrays and numbers combine by ``+``, ``-``, ``*``, ``/`` and ``@``. Comparing
+    them gives a plain array. The node's own array is `value`. It is not copied, so
+    leave it alone until you have the gradient.
     """
 
     __array_ufunc__ = None  # makes `array + node` come here, and not go to NumPy
@@ -67,6 +77,11 @@ class Node:
         return divide(other, self)
 
     __radd__, __rmul__ = __add__, __mul__
+    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = COMPARISONS
+    __hash__ = object.__hash__
+
+    def __array__(self, *_: Any, **__: Any) -> Array:
+        raise TypeError("NumPy would lose the graph: use a Node's own methods")
 
     def __getitem__(self, index: Any) -> "Node":
         """Entries, chosen as in NumPy. A node of whole numbers may be an index."""

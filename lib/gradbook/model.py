@@ -9,12 +9,24 @@ import numpy as np
 from gradbook.arrays import Array
 from gradbook.backends import devices
 from gradbook.base_model import BaseModel, within_limit
-from gradbook.layers.layer import Buffer, Layer, Parameter, Slot
-from gradbook.layers.sequential import Sequential
+from gradbook.layers.activations import Sigmoid
+from gradbook.layers.layer import Layer
+from gradbook.layers.sequential import Sequential, read_only
+from gradbook.layers.slots import Buffer, Slot
 from gradbook.layers.step import Step
 from gradbook.losses import Loss, cross_entropy_by_position, squared_error_by_sample
 from gradbook.parameters import NamedParameters, Shape, Views
 from gradbook.support import inputs
+
+# What a user of PyTorch will try first.
+INSTEAD = {
+    **dict.fromkeys(
+        ["train", "eval", "training"],
+        "there is no mode: gb.train(net, ...) trains, and net.logits(X) evaluates",
+    ),
+    **dict.fromkeys(["parameters", "named_parameters"], "they are in net.theta"),
+    **dict.fromkeys(["to", "cuda", "cpu"], "use net.copy(device)"),
+}
 
 
 class Model(BaseModel):
@@ -24,8 +36,8 @@ class Model(BaseModel):
     before it are positions, each with a label, and the loss is their mean.
 
     Args:
-        layers: A list of layers from `gradbook.layers`, or of your own. Only their
-            design is used, so one list can serve many models.
+        layers: A list of layers from `gradbook.layers`, or of your own. The model
+            copies their design, so one list can serve many models.
         loss: "cross_entropy", for class labels, or "squared_error".
         weight_decay: The strength λ of the penalty on the weights. Biases, and the
             gains of normalization, go free.
@@ -50,9 +62,12 @@ class Model(BaseModel):
         device: str = "cpu",
         seed: int = 0,
     ) -> None:
+        if isinstance(loss, Layer):
+            raise TypeError("put the layers in a list: Model([first, second])")
         super().__init__(loss, weight_decay, dtype, device)
         is_one = isinstance(layers, Layer) and type(layers) is not Sequential
-        self.layers = Sequential(*([layers] if is_one else layers))  # type: ignore[misc]
+        given: Any = [layers] if is_one else layers
+        self.layers = Sequential(*given).adopted()
         self.seed, self.passes = inputs.whole_number(seed, "seed", 0), 0
         self._names: dict[Slot, str] = {}  # one that is shared goes by its first name
         for name, slot in self.layers.slots().items():
@@ -63,7 +78,7 @@ class Model(BaseModel):
     def _start(self, rng: "np.random.Generator") -> None:
         slots = self._names.items()
         within_limit(sum(math.prod(slot.shape) for slot, _ in slots))
-        trained = {k: slot for slot, k in slots if isinstance(slot, Parameter)}
+        trained = {k: slot for slot, k in slots if slot.requires_grad}
         shapes = {name: slot.shape for name, slot in trained.items()}
         if not shapes:
             raise ValueError("these layers have no parameter, so nothing could learn")
@@ -72,8 +87,9 @@ class Model(BaseModel):
         self.theta = NamedParameters(shapes, weights, flat)
         for slot, name in slots:
             values = slot.first_values(rng)
-            if isinstance(slot, Buffer):
-                kind = self.dtype if values.dtype.kind == "f" else values.dtype
+            if not slot.requires_grad:
+                is_whole = isinstance(slot, Buffer) and values.dtype.kind != "f"
+                kind = values.dtype if is_whole else self.dtype
                 state[name] = devices.to_device(np.array(values, kind), self.device)
             else:
                 self.theta[name] = values
@@ -85,7 +101,8 @@ class Model(BaseModel):
         step = self._step if training else None
         if training and step is None:  # outside `train`, we count the steps ourselves
             step, self.passes = Step(self.seed, self.passes, len(X)), self.passes + 1
-        layers = self.layers.bound(self._by_slot({**theta, **self.state}), step)
+        state = {k: a if training else read_only(a) for k, a in self.state.items()}
+        layers = self.layers.bound(self._by_slot({**theta, **state}), step)
         z, trail = layers.forward(X)
         if z.shape[:1] != X.shape[:1]:
             raise ValueError(f"the layers turn {X.shape} into {z.shape}: rows are lost")
@@ -97,8 +114,8 @@ class Model(BaseModel):
         layers, trail, shape = saved
         grad.flat.fill(0)
         layers.receive(self._by_slot(grad))
-        learning = (top for top in layers if any(k.grad for _, k in top.walk()))
-        next(learning).sends_back = False
+        first, *_ = next(iter(theta)).split(".")  # nothing before this layer learns
+        layers[int(first)].sends_back = False
         # Layers may add up G over the ranks, so it must be that of the whole batch.
         share = layers.step.share
         layers.backward(share * delta.reshape(shape), trail)
@@ -109,7 +126,13 @@ class Model(BaseModel):
         return cross_entropy_by_position if self.classifies else squared_error_by_sample
 
     def output_shape(self, X: Array, name: str) -> Shape:
-        return self._rehearse(X)[0]
+        shape = self._rehearse(X)[0]
+        if self.classifies and shape[-1] == 1 and type(self.layers[-1]) is Sigmoid:
+            raise ValueError(  # it would predict class 1 for every row
+                "cross-entropy takes a logit, and applies the sigmoid itself: leave "
+                "out the last Sigmoid, and call probabilities() when you need it"
+            )
+        return shape
 
     def rows_at_once(self, X: Array) -> int:
         return self._rehearse(X)[1]
@@ -140,5 +163,10 @@ class Model(BaseModel):
 
     def settings(self) -> dict[str, Any]:
         return {"layers": list(self.layers)} | super().settings()
+
+    def __getattr__(self, name: str) -> Any:
+        if name in INSTEAD:
+            raise AttributeError(f"a Model has no {name}; {INSTEAD[name]}")
+        return self.__getattribute__(name)  # the usual error
 
     __repr__ = BaseModel.__str__

@@ -106,6 +106,12 @@ class NamedParameters(Views):
         """Room for a gradient: the same shapes, with arbitrary values."""
         return self.like(array_module(self.flat).empty_like(self.flat))
 
+    def order(self) -> tuple[list[str], list[str]]:
+        """The names of the weights and then of the rest, as they lie in `flat`."""
+        _, places, end = self._layout
+        weights = [name for name, place in places.items() if place.start < end]
+        return weights, [name for name in places if name not in weights]
+
     def named(self) -> dict[str, Array]:
         """Every view, under its name."""
         return dict(self)

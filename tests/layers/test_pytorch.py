@@ -133,7 +133,8 @@ def test_shared_parameters_and_shared_layers():
 
     plans = [plan("Embedding", 7, 4), plan("SelfAttention", 4, 2)]
     plans += [plan("BatchNorm1d", 5, momentum=None), plan("Linear", 4, 7)]
-    net = gb.Model(tied(ours(plans).layers), "squared_error", dtype="float64")
+    layers = [getattr(gb.layers, name)(*a, **k) for name, a, k in plans]
+    net = gb.Model(tied(layers), "squared_error", dtype="float64")
     torch.manual_seed(0)
     peer = torch.nn.Sequential(*tied(theirs(plans)))
     net.load_state_dict(peer.state_dict())

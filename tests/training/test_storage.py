@@ -264,9 +264,31 @@ def test_a_layer_of_ones_own_needs_a_model_of_its_design(path, name):
         gb.load(path)
     for other in (made("transformer")[0], made(name, dtype="float32")[0]):
         before = other.theta.flat.copy()
-        with pytest.raises(ValueError, match=r"only one of the file|float32"):
+        with pytest.raises(ValueError, match="in the file, but"):
             gb.load(path, into=other)
         assert_array_equal(other.theta.flat, before)
+
+
+def test_into_must_have_the_saved_design_and_gets_the_saved_seed(path):
+    class Block(gb.layers.Layer):
+        def __init__(self, heads, order):
+            self.attend = gb.layers.SelfAttention(4, heads)
+            for name in order:
+                setattr(self, name, gb.layers.Parameter(np.ones(2)))
+
+    def model(heads=2, order="ab", last=gb.layers.ReLU, **options):
+        return gb.Model([Block(heads, order), last()], **options)
+
+    gb.save(path, model(seed=3))
+    assert gb.load(path, into=model())[0].seed == 3
+    for change, words in [
+        ({"heads": 1}, r"layers\[0\].attend.num_heads is 2 in the file, but 1"),
+        ({"order": "ba"}, "'0.a' in the file, but '0.b'"),
+        ({"last": gb.layers.Tanh}, "'ReLU' in the file, but 'Tanh'"),
+        ({"weight_decay": 0.1}, "weight_decay"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            gb.load(path, into=model(**change))
 
 
 @pytest.mark.parametrize("name", ["wired", "convolutions", "transformer"])

@@ -8,11 +8,12 @@ from gradbook.layers.dropout import Dropout
 from gradbook.layers.embedding import Embedding
 from gradbook.layers.flatten import Flatten
 from gradbook.layers.function import Function
-from gradbook.layers.layer import Buffer, Layer, Parameter
+from gradbook.layers.layer import Layer
 from gradbook.layers.layer_norm import LayerNorm
 from gradbook.layers.linear import Linear
 from gradbook.layers.pooling import AvgPool2d, MaxPool2d
 from gradbook.layers.sequential import Residual, Sequential
+from gradbook.layers.slots import Buffer, Parameter
 from gradbook.layers.step import Step
 
 __all__ = [

@@ -5,9 +5,10 @@ from typing import Any
 
 from gradbook.arrays import Array, array_module
 from gradbook.layers import arguments
-from gradbook.layers.layer import Layer, Parameter, uniform
+from gradbook.layers.layer import Layer
 from gradbook.layers.linear import Linear
 from gradbook.layers.shortcuts import column_sums, row_dots, softmax
+from gradbook.layers.slots import Parameter, uniform
 from gradbook.support import inputs
 
 

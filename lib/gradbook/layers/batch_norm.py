@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from gradbook.arrays import Array, array_module
 from gradbook.layers import arguments
-from gradbook.layers.layer import Buffer, Layer, Parameter
+from gradbook.layers.layer import Layer
+from gradbook.layers.slots import Buffer, Parameter
 from gradbook.support import inputs
 
 
@@ -49,7 +52,7 @@ class BatchNorm(Layer):
         self.track_running_stats = tracks
         self.running_mean = Buffer(0.0, C) if tracks else None
         self.running_var = Buffer(1.0, C) if tracks else None
-        self.num_batches_tracked = Buffer(0) if tracks else None
+        self.num_batches_tracked = Buffer(np.int64(0)) if tracks else None
 
     def forward(self, x: Array) -> tuple[Array, Any]:
         if self.training or not self.track_running_stats:

@@ -6,9 +6,9 @@ from typing import Any
 from gradbook.arrays import Array
 from gradbook.layers import arguments
 from gradbook.layers.arguments import Size, pair
-from gradbook.layers.layer import Parameter, uniform
 from gradbook.layers.patches import Sliding, outline, samples_first, samples_last
 from gradbook.layers.shortcuts import row_sums
+from gradbook.layers.slots import Parameter, uniform
 from gradbook.support import inputs
 
 

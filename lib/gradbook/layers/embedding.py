@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from gradbook.arrays import Array, array_module
-from gradbook.layers.layer import Layer, Parameter
+from gradbook.layers.layer import Layer
+from gradbook.layers.slots import Parameter
 from gradbook.parameters import Shape
 from gradbook.support import inputs
 

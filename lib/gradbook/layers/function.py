@@ -5,7 +5,8 @@ from typing import Any
 
 from gradbook.arrays import Array
 from gradbook.autodiff import Node, gradient
-from gradbook.layers.layer import Layer, Parameter
+from gradbook.layers.layer import RESERVED, Layer
+from gradbook.layers.slots import Parameter
 
 
 class Function(Layer):
@@ -19,7 +20,7 @@ class Function(Layer):
     def __init__(self, function: Callable[..., Node], /, **parameters: Any) -> None:
         self.function, self.names = function, tuple(parameters)
         for name, start in parameters.items():
-            if hasattr(self, name):
+            if name in vars(self) or name in RESERVED:
                 raise ValueError(f"a layer has its own {name}; rename that parameter")
             is_made = isinstance(start, Parameter)
             setattr(self, name, start if is_made else Parameter(start))

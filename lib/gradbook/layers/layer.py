@@ -1,74 +1,23 @@
 """A layer describes a function. Its numbers live in the model that it is put into."""
 
+import copy
 import inspect
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from types import EllipsisType, MappingProxyType
 from typing import Any, Self
 
-import numpy as np
-
-from gradbook.arrays import Array, to_host
+from gradbook.arrays import Array, array_module
+from gradbook.layers.slots import Slot
 from gradbook.layers.step import Step
-from gradbook.parameters import Shape, Views, copy_into
-from gradbook.support import inputs
+from gradbook.parameters import Views, copy_into
 
-
-class Slot:
-    """The place for an array. In `forward` and `backward`, the array stands there."""
-
-    def __init__(self, start: Any, shape: int | Shape | None = None) -> None:
-        if not callable(start):
-            start = np.array(to_host(start))
-            inputs.numbers(start, f"a {type(self).__name__}'s start")
-        elif shape is None:
-            raise ValueError(f"a {type(self).__name__} that is drawn needs a shape")
-        self.start = start
-        lengths = np.ravel(start.shape if shape is None else shape)
-        self.shape = tuple(inputs.whole_number(n, "each length", 1) for n in lengths)
-
-    def first_values(self, rng: "np.random.Generator") -> Array:
-        """What the array holds in a new model."""
-        values = self.start(rng, self.shape) if callable(self.start) else self.start
-        return np.broadcast_to(values, self.shape)
-
-    def __repr__(self) -> str:
-        kind = type(self).__name__
-        return f"<{kind} {self.shape}: its values are in the model's state_dict()>"
-
-
-class Parameter(Slot):
-    """An array that is trained. Give one to two layers, and they share it.
-
-    Args:
-        start: The starting values, or a function ``(rng, shape)`` that draws them.
-        shape: Needed unless `start` is the whole array.
-        penalized: Whether weight decay and L1 apply. By default they do if it has two
-            or more dimensions, so that biases and gains go free.
-    """
-
-    def __init__(
-        self,
-        start: Any,
-        shape: int | Shape | None = None,
-        *,
-        penalized: bool | None = None,
-    ) -> None:
-        super().__init__(start, shape)
-        self.penalized = len(self.shape) > 1 if penalized is None else penalized
-
-
-class Buffer(Slot):
-    """An array that is kept and saved but not trained. It is made as a Parameter is."""
-
-
-def uniform(bound: float) -> Callable[["np.random.Generator", Shape], Array]:
-    """A start for a Parameter: between −bound and bound."""
-    return partial(_draw_uniform, bound)  # a lambda could not be pickled
-
-
-def _draw_uniform(bound: float, rng: "np.random.Generator", shape: Shape) -> Array:
-    return rng.uniform(-bound, bound, shape)
+# What a layer may not hold, by the module of its class, and why.
+UNSEEN = {
+    "numpy.random": "a generator, whose draws could not be resumed, or shared among "
+    "ranks. In training, use self.step.random(x) or self.step.rng",
+    "torch.nn": "PyTorch's, and would not be trained. Use gradbook.layers",
+}
 
 
 class Layer:
@@ -81,15 +30,14 @@ class Layer:
     Attributes:
         grad: In `backward`, the gradients by this layer's parameters, by name. Add
             to them.
-        step: In training, the `Step`. In evaluation, None.
     """
 
     weight: Any
     bias: Any
     grad: Views
-    step: Step | None = None
     name = ""  # its place in the model
     sends_back = True  # False if nothing before it learns: `backward` may return None
+    _in_model = False
     _slots: Mapping[str, Slot] = MappingProxyType({})  # those filled, in a pass
 
     def forward(self, x: Array) -> tuple[Array, Any]:
@@ -100,6 +48,14 @@ class Layer:
         """From G = ∂L/∂output, add to `grad` and return ∂L/∂x. Leave G as it is."""
         kind = type(self).__name__
         raise NotImplementedError(f"{kind} has no backward(self, G, saved)")
+
+    @cached_property
+    def step(self) -> Step | None:
+        """In training, the `Step`. In evaluation, None."""
+        raise ValueError(
+            f"this {type(self).__name__} is in no model, so it cannot tell training "
+            "from evaluation. Make an inner layer in __init__, not in forward"
+        )
 
     @property
     def training(self) -> bool:
@@ -140,15 +96,50 @@ class Layer:
         if name in self._slots:
             if value is not old:
                 copy_into([vars(self)[name]], [value])
-        elif isinstance(old, Slot) and not isinstance(value, Slot | None):
+            return
+        if name in RESERVED:
+            raise AttributeError(f"a layer has its own {name}; rename yours")
+        if name == "requires_grad":
+            raise AttributeError("set requires_grad on each Parameter, such as weight")
+        if isinstance(old, Slot) and not isinstance(value, Slot | None):
             raise TypeError(
-                f"{name} is a {type(old).__name__}. Replace it with another, or set "
-                "its values in the model, with load_state_dict"
+                f"{name} is a {type(old).__name__}. Before the model is made, replace "
+                "it with another. Afterwards, set its values with load_state_dict"
             )
-        elif name in ("grad", "step", "name"):
-            raise AttributeError(f"a layer's {name} is set by the model; rename yours")
-        else:
-            super().__setattr__(name, value)
+        if self._in_model:
+            self._check_change(name, old, value)
+        super().__setattr__(name, value)
+
+    def _check_change(self, name: str, old: Any, value: Any) -> None:
+        """The model has laid out its arrays, so only a number such as p may change."""
+        is_ours = type(self).__module__.startswith("gradbook.")
+        is_held = any(isinstance(x, Slot | Layer) for x in (old, value))
+        if is_held or (is_ours and not isinstance(old, float)):
+            raise AttributeError(f"{name} is fixed once the model is made")
+        if is_ours:  # it must pass the constructor's own check
+            type(self)(**self.settings() | {name: value})
+
+    def __deepcopy__(self, made: dict[int, Any]) -> Self:
+        """Layers and slots are copied. Anything else is a setting, and is shared."""
+        made[id(self)] = twin = object.__new__(type(self))
+        for key, member in vars(self).items():
+            if isinstance(member, Slot):
+                member = made.setdefault(id(member), copy.copy(member))
+            elif isinstance(member, Layer):
+                member = copy.deepcopy(member, made)
+            vars(twin)[key] = member
+        return twin
+
+    def adopted(self) -> Self:
+        """A copy for a model to keep, which no later change to this one reaches."""
+        twin = copy.deepcopy(self)
+        for _, layer in twin.walk():
+            vars(layer)["_in_model"] = True
+            for key, member in vars(layer).items():
+                _require_seen(member, f"{type(layer).__name__}.{key}")
+                if isinstance(member, Slot):
+                    vars(member)["in_model"] = True
+        return twin
 
     def walk(self, name: str = "") -> Iterator[tuple[str, "Layer"]]:
         """This layer and all that it holds, with their names."""
@@ -156,13 +147,6 @@ class Layer:
         for key, member in vars(self).items():
             if isinstance(member, Layer):
                 yield from member.walk(dotted(name, key))
-            elif isinstance(member, list | tuple | dict):
-                held = member.values() if isinstance(member, dict) else member
-                if any(isinstance(x, Layer | Slot) for x in held):
-                    raise TypeError(
-                        f"{type(self).__name__}.{key} hides layers or parameters from "
-                        "the model. Give each an attribute, or use a Sequential"
-                    )
 
     def slots(self) -> dict[str, Slot]:
         """Every parameter and buffer, here or within, under its name in PyTorch."""
@@ -178,7 +162,7 @@ class Layer:
     ) -> Self:
         """A copy for one pass, with the arrays in their slots."""
         twin, slots = object.__new__(type(self)), {}
-        vars(twin).update(vars(self), step=step, name=name)
+        vars(twin).update(vars(self), step=step, name=name, _in_model=False)
         for key, member in vars(self).items():
             if isinstance(member, Layer):
                 vars(twin)[key] = member.bound(arrays, step, dotted(name, key))
@@ -190,8 +174,32 @@ class Layer:
     def receive(self, gradients: Mapping[Slot, Array]) -> None:
         """Give a bound layer, and all within it, the arrays for their `grad`."""
         for _, layer in self.walk():
-            own = {k: gradients[s] for k, s in layer._slots.items() if s in gradients}
+            own = {
+                key: gradients[slot] if slot.requires_grad else _spare(vars(layer)[key])
+                for key, slot in layer._slots.items()
+            }
             vars(layer)["grad"] = Views(own)
+
+
+RESERVED = {"grad", *filter(str.isalpha, vars(Layer))} - {"forward", "backward"}
+
+
+def _spare(array: Array) -> Array:
+    """Room for a frozen parameter's gradient, which is thrown away."""
+    return array_module(array).zeros(array.shape, array.dtype)
+
+
+def _require_seen(member: Any, name: str) -> None:
+    held = member.values() if isinstance(member, dict) else member
+    is_many = isinstance(member, list | tuple | dict)
+    if is_many and any(isinstance(x, Layer | Slot) for x in held):
+        raise TypeError(
+            f"{name} hides layers or parameters from the model. Give each an "
+            "attribute, or use a Sequential"
+        )
+    for module, trouble in UNSEEN.items():
+        if type(member).__module__.startswith(module):
+            raise TypeError(f"{name} is {trouble}")
 
 
 def dotted(name: str, key: str) -> str:

@@ -5,8 +5,9 @@ from typing import Any
 
 from gradbook.arrays import Array
 from gradbook.layers import arguments
-from gradbook.layers.layer import Layer, Parameter
+from gradbook.layers.layer import Layer
 from gradbook.layers.shortcuts import column_sums, row_dots, row_sums
+from gradbook.layers.slots import Parameter
 from gradbook.parameters import Shape
 from gradbook.support import inputs
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 from gradbook.arrays import Array
-from gradbook.layers.layer import Layer, Parameter, uniform
+from gradbook.layers.layer import Layer
 from gradbook.layers.shortcuts import column_sums
+from gradbook.layers.slots import Parameter, uniform
 from gradbook.support import inputs
 
 

@@ -1,10 +1,20 @@
 """Layers in a row: the chain rule, one layer at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from gradbook.arrays import Array
 from gradbook.layers.layer import Layer
+
+HINTS = {
+    "read-only": "A layer may not change x or G, or a buffer unless self.training",
+    "is not among": "Only an attribute that holds an nn.Parameter has a gradient",
+    "has no attribute 'random'": "In evaluation there is no step: test self.training",
+    "is not callable": "To run an inner layer, write y, saved = self.inner.forward(x)",
+}
 
 
 class LayerError(ValueError):
@@ -22,7 +32,11 @@ class Sequential(Layer):
     def __init__(self, *layers: Layer) -> None:
         for k, layer in enumerate(layers):
             if not isinstance(layer, Layer):
-                raise TypeError(f"expected a layer, such as nn.ReLU(), not {layer!r}")
+                kind = f"{type(layer).__module__}.{type(layer).__name__}"
+                raise TypeError(
+                    "expected layers of gradbook.layers, such as nn.ReLU(), one to an "
+                    f"argument, not the {kind.removeprefix('builtins.')} {layer!r}"
+                )
             setattr(self, str(k), layer)
 
     def forward(self, x: Array) -> tuple[Array, Any]:
@@ -35,7 +49,7 @@ class Sequential(Layer):
 
     def backward(self, G: Array, trail: Any) -> Any:
         for layer, x, saved in reversed(trail):
-            G = layer.backward(G, saved)
+            G = attempt(layer, x, partial(layer.backward, read_only(G), saved))
             if not layer.sends_back:
                 return None
             G = checked_gradient(layer, x, G)
@@ -67,14 +81,28 @@ class Residual(Sequential):
         return G + super().backward(G, trail)
 
 
-def checked_forward(layer: Layer, x: Array) -> tuple[Array, Any]:
-    """A layer's forward pass, with its name put to whatever goes wrong."""
+def attempt(layer: Layer, x: Array, one_pass: Callable[[], Any]) -> Any:
+    """Run a layer's pass, and put its name to whatever goes wrong."""
     try:
-        result = layer.forward(x)
+        return one_pass()
     except LayerError:
         raise
-    except (ValueError, IndexError) as error:
-        raise LayerError.about(layer, x, error) from error
+    except (ValueError, LookupError, AttributeError, TypeError) as error:
+        hints = [hint for words, hint in HINTS.items() if words in str(error)]
+        raise LayerError.about(layer, x, ". ".join([str(error), *hints])) from error
+
+
+def read_only(x: Array) -> Array:
+    """A view that a layer cannot write to by mistake. CuPy has none."""
+    if isinstance(x, np.ndarray):
+        x = x.view()
+        x.flags.writeable = False
+    return x
+
+
+def checked_forward(layer: Layer, x: Array) -> tuple[Array, Any]:
+    """A layer's output, in the type of its input, and what it saved."""
+    result = attempt(layer, x, partial(layer.forward, read_only(x)))
     if not (isinstance(result, tuple) and len(result) == 2):
         raise LayerError.about(layer, x, "forward must return a pair (output, saved)")
     return result[0].astype(x.dtype, copy=False), result[1]

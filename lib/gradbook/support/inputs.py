@@ -113,10 +113,10 @@ def labels(values: Any, shape: tuple[int, ...], name: str) -> Array:
     wanted, classes = shape[:-1], max(shape[-1], 2)
     if y.squeeze().shape != tuple(n for n in wanted if n != 1):
         each = "row" if len(wanted) == 1 else "position"
+        hint = f". For one-hot rows, use {name}.argmax(axis=-1)" * (y.shape == shape)
         raise ValueError(
             f"{name} has shape {y.shape}, but cross-entropy needs one class number "
-            f"for each {each} of the logits {shape}: shape {wanted}. For one-hot "
-            f"rows, use {name}.argmax(axis=-1)"
+            f"for each {each} of the logits {shape}: shape {wanted}{hint}"
         )
     y, rows = y.reshape(wanted), ENTRIES_AT_ONCE * len(y) // y.size + 1
     for start in range(0, len(y), rows):
@@ -137,7 +137,9 @@ def labels(values: Any, shape: tuple[int, ...], name: str) -> Array:
 def sample_weights(values: Any, rows: int, dtype: str) -> Array:
     """A weight for each row, scaled to a mean of 1."""
     w = one_per_row(numbers(values, "sample_weight"), rows, "sample_weight")
-    if w.ndim != 1 or w.min() < 0 or w.max() == 0:
+    if w.ndim != 1:
+        raise ValueError(f"sample_weight must be a vector, one a row, not {w.shape}")
+    if w.min() < 0 or w.max() == 0:
         raise ValueError(
             "sample_weight must be a vector with no negative weight, not all zero"
         )

@@ -32,22 +32,26 @@ LAYERS = {
     if issubclass(kind := getattr(layers, name), layers.Layer)
     and kind not in (layers.Layer, layers.Function)
 }
+NOT_DESIGN = {"own", "seed", "passes"}
 DAMAGE = (LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
 def describe(x: Any, kinds: dict[str, Any]) -> Any:
-    """Data for JSON. Of anything that is not among the kinds, only its name."""
+    """Data for JSON. Anything that is not among the kinds is marked as one's own."""
     if isinstance(x, list | tuple):
         return [describe(item, kinds) for item in x]
     if isinstance(x, bool | str | None):
         return x
     if isinstance(x, Real | np.bool_):
         return float(x) if not isinstance(x, Integral) else int(x)
-    if not _is_ours(x, kinds):
+    is_layer, is_ours = isinstance(x, layers.Layer), _is_ours(x, kinds)
+    if not (is_layer or is_ours):
         return {"own": getattr(x, "__name__", type(x).__name__)}
-    settings = x.settings() if isinstance(x, layers.Layer) else vars(x)
+    settings = x.settings() if is_layer else vars(x)
+    if is_layer and not is_ours:
+        settings |= {k: v for k, v in vars(x).items() if isinstance(v, layers.Layer)}
     arguments = {name: describe(value, kinds) for name, value in settings.items()}
-    return {"kind": type(x).__name__, "arguments": arguments}
+    return {"kind" if is_ours else "own": type(x).__name__, "arguments": arguments}
 
 
 def build(saved: Any, kinds: dict[str, Any]) -> Any:
@@ -69,7 +73,7 @@ def own_code(saved: Any) -> list[str]:
 
 
 def of_model(net: BaseModel) -> dict[str, Any]:
-    """Its kind and arguments, and which of its parameters are shared."""
+    """Its kind and arguments, and which parameters are trained, penalized or shared."""
     if not _is_ours(net, MODELS):
         raise ValueError(
             f"this {type(net).__name__} has code of your own, which a file cannot "
@@ -80,6 +84,7 @@ def of_model(net: BaseModel) -> dict[str, Any]:
     saved: dict[str, Any] = {"kind": type(net).__name__}
     if isinstance(net, Model):
         settings["seed"], saved["passes"] = net.seed, net.passes
+        saved["weights"], saved["others"] = net.theta.order()
         firsts, slots = {}, net.layers.slots().items()  # type: ignore[var-annotated]
         saved["shared"] = [
             [name, firsts[slot]]
@@ -107,7 +112,28 @@ def model(saved: dict[str, Any], device: str) -> BaseModel:
         if slots[name].shape != slots[first].shape:
             raise ValueError(f"{name} and {first} are shared, but differ in shape")
         setattr(holders[holder], key, slots[first])
+    for name, slot in slots.items():
+        slot.penalized = name in saved["weights"]
+        slot.requires_grad = slot.penalized or name in saved["others"]
     return Model(stack, **arguments, device=device)
+
+
+def require_same(saved: Any, given: Any, place: str = "model") -> None:
+    """Refuse another design. Code of one's own may have been renamed, or grown."""
+    if isinstance(saved, dict) and isinstance(given, dict):
+        require_same(saved.get("kind"), given.get("kind"), f"{place}'s kind")
+        for key in (key for key in saved if key in given and key not in NOT_DESIGN):
+            inner = place if key == "arguments" else f"{place}.{key}"
+            require_same(saved[key], given[key], inner)
+    elif isinstance(saved, list) and isinstance(given, list):
+        require_same(len(saved), len(given), f"the length of {place}")
+        for k, pair in enumerate(zip(saved, given, strict=True)):
+            require_same(*pair, place=f"{place}[{k}]")
+    elif saved != given:
+        raise ValueError(
+            f"{place} is {saved!r} in the file, but {given!r} in `into`. To change a "
+            "design, load the saved one and pass its state_dict() on"
+        )
 
 
 def of_optimizer(rule: Optimizer) -> dict[str, Any]:

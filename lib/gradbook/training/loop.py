@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -109,7 +109,7 @@ def train(
             raise ValueError("sharded=True needs comm")
         data = _checked_data(net, X, y, sample_weight, transform, sharded)
         if validation is not None:
-            if len(validation) != 2:
+            if not isinstance(validation, Sized) or len(validation) != 2:
                 raise ValueError("validation must be a pair (X, y)")
             validation = net.checked_data(*validation, prefix="validation ")
         _prepare_state(net, optimizer)

@@ -107,7 +107,8 @@ def choose_shared_runner(
         loss = run(order, after_steps)
         team.require_same(
             {
-                "the weights after an epoch": _checksum(_contents(net)),
+                "the weights after an epoch": _checksum([net.theta.flat]),
+                "the buffers (sum through step.add_up)": _checksum(_contents(net)[1:]),
                 "the settings after an epoch": eligibility.constants(net, optimizer),
             }
         )

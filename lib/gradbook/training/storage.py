@@ -8,6 +8,7 @@ from typing import Any
 from gradbook.arrays import Array, to_host
 from gradbook.backends.devices import chosen, to_device
 from gradbook.base_model import LIMIT, BaseModel
+from gradbook.model import Model
 from gradbook.optimizers.rules import Optimizer
 from gradbook.optimizers.schedules import Rate
 from gradbook.support import inputs
@@ -119,6 +120,8 @@ def _restore(
             net = designs.model(header["model"], device)
         finally:
             LIMIT.reset(limit)
+    else:
+        designs.require_same(header["model"], designs.of_model(net))
     views, optimizer = {**net.theta, **net.state}, None
     if odd := sorted(own.keys() ^ views.keys()):
         raise ValueError(f"only one of the file and the model has {odd[0]}")
@@ -130,10 +133,10 @@ def _restore(
             optimizer.state[name] = to_device(state.copy(), net.device)
         if FIRST_THETA in tensors:  # older files have none
             optimizer.first_theta = _tensor(tensors, FIRST_THETA, like=flat)
-    if "passes" in header["model"]:
-        vars(net)["passes"] = inputs.whole_number(
-            header["model"]["passes"], "passes", 0
-        )
+    if isinstance(net, Model):
+        place = header["model"]["arguments"] | header["model"]
+        counts = (inputs.whole_number(place[k], k, 0) for k in ("seed", "passes"))
+        net.seed, net.passes = counts
     for name, view in views.items():
         view[...] = to_device(own[name], net.device)
     return net, optimizer
