@@ -463,9 +463,12 @@ def put_in_order(order_of: Answer, graph: list[str], then_a_chain_of: int) -> Ou
         L = nodes[name] = make(name, *[nodes[x] for x in words[::2]])
     L = L if graph else nodes["a"]
     yield "order", length_of_order(L)
-    for k in range(then_a_chain_of):
-        L = make(f"link {k}", L)
-    yield "long_chain", length_of_order(L)
+    chain = [L := make(f"link {k}", L) for k in range(then_a_chain_of)]
+    try:
+        yield "long_chain", length_of_order(L)
+    finally:
+        for link in chain:  # freeing a whole chain at once overflows a browser's stack
+            type(link).__init__(link, 0)
 
 
 @part(
@@ -621,13 +624,15 @@ def differentiate(
     walk_back(L, [L])  # which must leave nothing behind
     calls.clear()
 
-    for _ in range(then_a_chain_of):
-        L = Node(L.value, (L, np.asarray))
+    chain = [L := Node(L.value, (L, np.asarray)) for _ in range(then_a_chain_of)]
     try:
         gradients = walk_back(L, list(nodes.values()))
     except RecursionError as error:
         error.args = ("the graph is deeper than Python lets calls nest",)
         raise
+    finally:
+        for link in chain:  # freeing a whole chain at once overflows a browser's stack
+            type(link).__init__(link, 0)
     if not isinstance(gradients, (list, tuple)) or len(gradients) != len(nodes):
         raise TypeError(f"{gradients!r:.60} should be a list of {len(nodes)} arrays")
     yield "gradients", {f"G_{x}": G for x, G in zip(nodes, gradients, strict=True)}
@@ -1287,7 +1292,7 @@ NodeOptimizer.add_mistake(
     """,
     inputs=image_task(train=1500, held_back=1000),
     bounds=at_least(0.68, "accuracy"),
-    seconds=10,
+    seconds=5,
     builds_on=[cross_entropy_node, ReLUNetwork, NodeOptimizer],
     points=3,
     hints=[
