@@ -11,7 +11,7 @@ PLACEHOLDER = "<!-- graded exercises -->"
 SOLUTION = re.compile(r"```\{solution-start\}.*?```\{solution-end\}\n```\n?", re.DOTALL)
 INTRODUCTION = """### In code
 
-Complete each function, without changing its arguments in place, and run its cell.
+Complete each one, and run its cell. Unless it says so, leave its arguments unchanged.
 `check` tries your answer on many inputs, and if it is wrong, tells you how. The
 command `gradbook assign {chapter} --out practice` writes these exercises to a notebook
 of their own, which runs in Jupyter or on Colab.
