@@ -224,7 +224,7 @@ def follow_every_path(
         each operation below return a new node, so that ordinary arithmetic records a
         graph. Either operand may be a constant.
 
-        | Gradients called | Operations | |
+        | Points for | Operations | Meaning |
         |---|---|---|
         | `arithmetic` | `x + y`, `x - y`, `x * y`, `x / y` | entry by entry, with broadcasting |
         | `products` | `x @ y`, `x.T` | of matrices only |
