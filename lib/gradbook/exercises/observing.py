@@ -96,7 +96,9 @@ def _noted(result: Any, form: Form) -> Observation:
     for name, item, inner in items["result"]:
         noted = _usable(named_parts, item, inner, name)
         parts += noted.get("result", [])
-        faults += [f"for `{name}` {noted['unusable']}"] if "unusable" in noted else []
+        faults += (
+            [f"a `{name}` that is {noted['unusable']}"] if "unusable" in noted else []
+        )
     return {"unusable": faults[0], "partial": parts} if faults else {"result": parts}
 
 

@@ -14,7 +14,7 @@ import pytest
 from chapters import CHAPTERS, ROOT, replace_once, run
 from gradbook.exercises import catalogue, modules
 from gradbook.exercises.definition import LENDABLE
-from gradbook.tools.grading import sandbox
+from gradbook.tools.grading import documents, handout, sandbox
 from gradbook.tools.grading.assignment import read_assignment
 from gradbook.tools.grading.bundle import bundle, library
 from homework import FIRST
@@ -190,3 +190,12 @@ def test_an_assignment_of_format_1_is_still_graded(command, tmp_path, launch):
     shutil.copytree(tmp_path / "class", tmp_path / "hw/student")  # as it was handed out
     (question,) = read_assignment(tmp_path / "hw").questions
     assert len(question.self_check["inputs"]) == 20
+
+
+def test_the_set_up_cells_data_does_not_count_as_the_students_code(
+    tmp_path, monkeypatch
+):
+    notebook = handout.assign(handout.choose(["after_evidence"], []), tmp_path / "hw")
+    monkeypatch.setattr(documents, "MAX_CODE", 2000)
+    assert notebook.stat().st_size > 10_000
+    assert "def after_evidence" in documents.read_document(notebook, "hw.ipynb").code

@@ -85,7 +85,7 @@ def frugal(term):
 
 
 UNFINISHED = changed(
-    "Affine", "return [G @ self.x, self._scaled(G)]", "raise NotImplementedError"
+    "Affine", "return [G @ self.x, self._fourth_secret(G)]", "raise NotImplementedError"
 )
 SAME = {
     "a dict in any order": (
@@ -329,7 +329,7 @@ def test_the_grader_shows_the_line_that_raised(hand_in):
 def test_the_students_notebook_has_no_reference_of_an_earlier_part(kinds):
     carried = program(list(KINDS.values())) + (kinds / "student/hw.ipynb").read_text()
     assert "def driver(answer, line, x)" in carried
-    for secret in ("first_secret", "second_secret", "third_secret", "_scaled"):
+    for secret in ("first_secret", "second_secret", "third_secret", "_fourth_secret"):
         assert secret not in carried
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 MAX_CODE = 2_000_000  # characters, in all the cells
+# The set-up cell's test data, which the grader never runs.
+PACKED = re.compile(r'(?<=b64decode\(")[\w+/=]+(?="\)\),\s+\{"__name__": "gradbook)')
 # A chapter's copy folds the book's own solutions into its text.
 FOLD = re.compile(r"<details><summary>(?:(?!</?details>).)*</details>", re.DOTALL)
 # How Jupyter, VS Code, jupytext and Colab write cells and magics into a script.
@@ -54,6 +56,8 @@ def read_document(path: Path, name: str) -> Document:
         raise ValueError(f"corrupt JSON at line {error.lineno}") from error
     except Exception as error:  # a student's file can be anything at all
         raise ValueError(f"not readable as a notebook ({error!r:.80})") from error
+    cells = [Cell(PACKED.sub("", source), number) for source, number in document.cells]
+    document = document._replace(cells=cells)
     if len(document.code) > MAX_CODE:
         raise ValueError(f"more code than the limit of {MAX_CODE:,} characters")
     return document

@@ -14,11 +14,11 @@ from gradbook.exercises import catalogue, judging, self_check, text
 from gradbook.exercises.definition import Exercise
 from gradbook.exercises.sheets import public_sheet
 from gradbook.tools.grading.assignment import private_files
-from gradbook.tools.grading.documents import MAX_CODE
 from gradbook.tools.grading.setup_cell import finales, setup_cell
 from gradbook.tools.notebooks import fold, notebook
 from gradbook.tools.outputs import is_in_use
 
+MAX_SETUP = 10_000_000  # characters; a submission must have room for its outputs too
 INSTRUCTIONS = """# {title}
 
 Run the set-up cell first. Then complete each function or class, and run the `check`
@@ -71,10 +71,10 @@ def assign(
         title, exercises, secrets.randbits(62) if seed is None else seed
     )
     setup = setup_cell(exercises)
-    if len(setup) > MAX_CODE * 0.9:  # or `grade` would refuse what students hand in
+    if len(setup) > MAX_SETUP:
         raise ValueError(
             f"The notebook's test data would take {len(setup) / 1e6:.1f} MB, and the "
-            f"limit is {MAX_CODE * 0.9 / 1e6:g}. Use fewer or smaller inputs or "
+            f"limit is {MAX_SETUP / 1e6:g}. Use fewer or smaller inputs or "
             "images, or make two assignments."
         )
     files[Path("student", name)] = as_notebook(title, setup, exercises, solved=False)
