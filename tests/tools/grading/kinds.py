@@ -79,12 +79,12 @@ class Affine:
     def forward(self, x: np.ndarray, keep: bool = True) -> np.ndarray:
         """Remember x."""
         self.x = x
-        return self._scaled(x) + self.line.offset
+        return self._fourth_secret(x) + self.line.offset
 
     def backward(self, G):
-        return [G @ self.x, self._scaled(G)]
+        return [G @ self.x, self._fourth_secret(G)]
 
-    def _scaled(self, x):
+    def _fourth_secret(self, x):
         return self.line.slope * x
 
 

@@ -25,9 +25,9 @@ Run the set-up cell first. Then complete each function or class, and run the `ch
 under it, which tells you whether it is right and, if not, how it is wrong.
 
 Keep each name, and change no argument in place unless the task says so. You may add
-cells and write helper functions. Marks come from the check's inputs and from others like
-them. Hand in this notebook as an `.ipynb` file (in Colab: File, Download), with its
-outputs, and with any file of your own that it runs or imports."""
+cells and write helper functions. Marks come from the check's inputs and from others
+like them. Hand in this notebook as an `.ipynb` file (in Colab: File, Download), with
+its outputs, and with any file of your own that it runs or imports."""
 
 
 def choose(wanted: Sequence[str], private: Sequence[Exercise]) -> list[Exercise]:
