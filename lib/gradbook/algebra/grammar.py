@@ -121,11 +121,15 @@ class Parser(ABC):
         node = self.factor()
         while self.peek() not in ENDS and self.peek() not in stop:
             sign = self.take() if self.peek() in PRODUCTS else ""
+            right = self.factor()
             # Is a / b c the same as a / (b c), and a ⊙ B c as a ⊙ (B c)?
-            if sign in ("/", r"\odot") and self.rereads(sign):
-                node = self.product(sign, node, self.term((*stop, *PRODUCTS)))
-            else:
-                node = self.product(sign, node, self.factor())
+            while (
+                sign in ("/", r"\odot")
+                and self.peek() not in (*ENDS, *stop, *PRODUCTS)
+                and self.rereads(f"{sign} takes in token {self.place}")
+            ):
+                right = self.product("", right, self.factor())
+            node = self.product(sign, node, right)
         return node
 
     def product(self, sign: str, left: Node, right: Node) -> Node:

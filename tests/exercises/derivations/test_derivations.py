@@ -175,6 +175,32 @@ def test_a_false_step_cannot_hide(typed):
     assert (verdict.status, verdict.line) == ("wrong", 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "typed", "words"),
+    [
+        (
+            "softmax_jacobian",
+            "Case i != j: dp_i/dz_j = -e^z_i e^z_j/(sum_k e^z_k)^2 = -p_i p_j",
+            r"covers only the case `i \ne j`",
+        ),
+        (
+            "logistic_delta",
+            "dJ/dz = dJ/dp dp/dz, using (uv)' = u'v + uv' we get dJ/dz = p - y",
+            "Not checked, as a remark in line 1: using (uv)' = u'v + uv' we get",
+        ),
+        (
+            "logistic_delta",
+            "dJ/dz = dJ/dp dp/dz\nand the answer is p - y",
+            "Not checked, as a remark in line 2: and the answer is p - y",
+        ),
+        ("logistic_delta", "dJ/dz = p (negated) = y", "as prose: negated"),
+        ("variance_of_mean", "Var(mean x) = s^2/N", "`mean` is not a symbol"),
+    ],
+)
+def test_the_verdict_names_the_cause_and_what_it_passed_over(name, typed, words):
+    assert words in repr(follow(DERIVATIONS[f"derive_{name}"], typed))
+
+
 def test_check_typesets_it_and_student_text_stays_text(monkeypatch):
     shown = []
     monkeypatch.setattr(notebook, "in_notebook", lambda: True)
@@ -227,6 +253,14 @@ def test_an_instructor_can_write_one():
         ({"definitions": {"x = 2": ""}}, "does not define one new name"),
         ({"definitions": {"y = 1/(x - x)": ""}}, "has no value"),
         ({"definitions": ["y = x"]}, "definitions must be like"),
+        ({"definitions": {"y = \frac{x}{2}": ""}}, "rac{x}{2}' for an escape. Put r"),
+        ({"definitions": {"y = half": ""}}, "`y = half` cannot be read"),
+        ({"using": []}, "add it to `using`"),
+        ({"longest": 1}, "raise `longest`"),
+        (
+            {"indices": {"k": "K"}, "solution": r"y' = \sum_{k=1}^2 x"},
+            "pass `sums=True`",
+        ),
         ({"find": "dq/dx"}, "`q` has no meaning"),
         ({"find": ""}, "find must be"),
         ({"using": "x"}, "using must be a list"),

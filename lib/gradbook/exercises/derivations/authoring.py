@@ -14,7 +14,7 @@ from gradbook.exercises.derivations.drawing import DOMAINS
 from gradbook.exercises.derivations.form import is_target
 from gradbook.exercises.derivations.limits import Unreadable
 from gradbook.exercises.derivations.points import Scope
-from gradbook.exercises.derivations.scanning import scanned
+from gradbook.exercises.derivations.scanning import lacks_its_r, scanned
 from gradbook.exercises.derivations.spelling import is_letter, is_name, respelled
 from gradbook.exercises.derivations.steps import Task, Workings
 from gradbook.exercises.derivations.verdicts import Follower, judge_derivation
@@ -26,6 +26,12 @@ the symbols, unless you add a case such as `for i = j`. You may add side calcula
 name things with `let u = ...`, and start a remark with `%`. Show at least one line of
 working, and end with the answer.
 """.strip()
+# For each flaw in the form of an author's own answer, the argument that would allow it.
+ADVICE = {
+    "a sum or a product": "To allow a sum in the answer, pass `sums=True`.",
+    "outside the terms": "To allow it in the answer, add it to `using`.",
+    "are enough": "To allow a longer answer, raise `longest`.",
+}
 
 
 @dataclass(eq=False)
@@ -61,7 +67,9 @@ class Derivation(Exercise):
                 f"{self.name}: in its definitions, `find` or `using`, {error}"
             ) from None
         if not (verdict := Follower(self.name, self.task, solution).verdict({})):
-            raise ValueError(f"{self.name}: its own solution is refused.\n{verdict!r}")
+            advice = [tip for flaw, tip in ADVICE.items() if flaw in verdict.message]
+            refusal = f"{self.name}: its own solution is refused."
+            raise ValueError("\n".join([refusal, repr(verdict), *advice]))
         found: dict[str, list[float]] = {}
         for mistake in self.mistakes:
             follower = Follower(
@@ -126,6 +134,12 @@ def derivation(
         name = getattr(reference, "__name__", "a derivation")
         try:
             _check_types(symbols, mistakes, indices, definitions, using, find, longest)
+            for tex in [*symbols, *(definitions or {}), find, *using, statement]:
+                if isinstance(tex, str) and lacks_its_r(tex):
+                    raise ValueError(
+                        f"Python has taken a backslash in {tex!r} for an escape. Put r "
+                        "before the string"
+                    )
             letters = {
                 k: size for ks, size in (indices or {}).items() for k in ks.split()
             }

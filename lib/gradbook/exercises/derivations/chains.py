@@ -1,9 +1,9 @@
 """Find the chains a = b = c among a derivation's words, and pass over its prose."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from gradbook.algebra.grammar import BRACKETS, OTHERWISE, PRODUCTS, RELATIONS
+from gradbook.algebra.grammar import BRACKETS, FUNCTIONS, OTHERWISE, PRODUCTS, RELATIONS
 from gradbook.exercises.derivations.limits import (
     MAX_NESTING,
     MAX_SIDES,
@@ -13,6 +13,7 @@ from gradbook.exercises.derivations.limits import (
 from gradbook.exercises.derivations.scanning import (
     BREAK,
     GAP,
+    NAMED_OPERATORS,
     PROSE,
     REMARK_MARK,
     words_of,
@@ -24,6 +25,9 @@ JOINING = {"+", "-", *PRODUCTS}
 EQUALS = {"=", ":="}
 STATING = {*RELATIONS, ":="}
 PUNCTUATION = {",", ".", ";", ":", "?", "!"}
+SIGN_TESTS = ("<", ">", r"\le", r"\ge")
+TAKING_ARGUMENTS = {*FUNCTIONS, "E", r"\mathbb{E}", "^", "_", r"\frac"}
+TAKING_ARGUMENTS |= {rf"\operatorname{{{name}}}" for name in NAMED_OPERATORS}
 
 # What a word of prose says about the formula that follows it.
 NAMING = words_of("let define set write put denote call where with")
@@ -34,8 +38,9 @@ SUMMING_UP = words_of("combining combine combined together both general overall"
 SUMMING_UP |= words_of("all any finally induction inductive hypothesis suppose assume")
 REASONS = words_of("since because using use by as from recall note") | {"&&"}
 CONCLUSIONS = words_of("so therefore hence thus then")
+RESULTS = words_of("get gets have give gives giving obtain find yields becomes")
 LINKS = NAMING | CONDITIONAL | OPPOSITE | REASONS | CONCLUSIONS | {"and", "which"}
-LINKS |= words_of("get gets have has give gives giving obtain find that now also again")
+LINKS |= RESULTS | words_of("we has that now also again")
 # A formula beside one of these is likely only part of what is meant.
 SPOKEN = words_of("times over plus minus squared divided")
 
@@ -55,6 +60,8 @@ class Chain:
     sides: list[Typed]
     naming: bool = False  # it follows "let"
     condition: list[str] = field(default_factory=list)
+    remark: bool = False  # it may quote a rule in other letters, so it need not be read
+    loose: bool = False  # a remark that words may qualify, so it need not hold either
 
 
 @dataclass
@@ -99,11 +106,11 @@ def outermost(words: list[str]) -> list[str]:
     return [part[0] for part in grouped(words)]
 
 
-def chains_in(words: list[str], counters: set[str]) -> list[Chain]:
+def chains_in(words: list[str], names: set[str], counters: set[str]) -> list[Chain]:
     """`counters` are the names of indices and labels, which conditions are about."""
     finder = ChainFinder(counters)
     for line in _lines(_unboxed(words)):
-        finder.read(_fragments(line))
+        finder.read(_before_solving(_fragments(line), names))
     finder.refuse_lone_side()
     if sum(len(chain.sides) for chain in finder.chains) > MAX_SIDES:
         raise Unreadable(f"it has over {MAX_SIDES} steps")
@@ -186,6 +193,8 @@ def _fragments(line: list[list[str]]) -> list[Fragment]:
                 written[-1].cut_by = doubtful
             interrupt(word)
             fragments[-1].follows = doubtful
+        elif first == r"\to" and ["="] in parts and (not words or "=" in words):
+            interrupt(";")
         elif first in PUNCTUATION:
             interrupt(first)
         elif first in "([" and _is_aside(part, words, after):
@@ -194,17 +203,24 @@ def _fragments(line: list[list[str]]) -> list[Fragment]:
                 interrupt(word_like(lead, first))
                 parts += [[","], *grouped(part[1:-1])[::-1]]
             else:
+                if words and lead not in LINKS and inside[1:2] and _has_formula(inside):
+                    fragments[-1].cut_by = word_like(lead, inside[0])
                 interrupt()
         else:
             words += _without_prose(part)
     return fragments
 
 
+def _has_formula(words: list[str]) -> bool:
+    return any(not word.startswith(PROSE) and word[-1].isalpha() for word in words)
+
+
 def _is_aside(part: list[str], before: list[str], after: str) -> bool:
     """Whether brackets hold a remark or a closing condition, and not a factor."""
     inside = [word for word in part[1:-1] if word != GAP]
     if inside and inside[0].startswith(PROSE):
-        return not before or before[-1] not in JOINING | STATING
+        is_argument = before and before[-1] in TAKING_ARGUMENTS
+        return not ((before and before[-1] in JOINING | STATING) or is_argument)
     if after not in PUNCTUATION or set(outermost(inside)).isdisjoint(RELATIONS):
         return len([w for w in outermost(inside) if w.startswith(PROSE)]) > 0 and (
             after in PUNCTUATION
@@ -230,12 +246,37 @@ def _without_prose(part: list[str]) -> list[str]:
     return kept
 
 
+def _sides(words: list[str]) -> list[Typed]:
+    sides = [Typed([])]
+    for part in grouped(words):
+        if part[0] in EQUALS:
+            sides.append(Typed([]))
+        else:
+            sides[-1].words += part
+    return sides
+
+
 def _is_list(following: list[Fragment]) -> bool:
     return any(
         f.lead in ([".", "."], ["to"])
         or (f.lead == [","] and re.fullmatch(r"\\dots|\d+", "".join(f.words)))
         for f in following
     )
+
+
+def _before_solving(fragments: list[Fragment], names: set[str]) -> list[Fragment]:
+    """A line less an ending such as "dL/dp = 0 when p = q", which is no identity."""
+    *earlier, root = [Fragment([]), *(f for f in fragments if f.words)]
+    if root.words[1:-1] != ["="] or not {*root.words[::2]} <= names:
+        return fragments
+    if {"zero", "vanishes"} & {*root.lead}:
+        return earlier[1:]
+    zero = earlier[-1].words
+    if zero == ["0"] or (zero[1:][-2:] == ["=", "0"] and zero.count("=") == 1):
+        return earlier[1:-1]
+    if zero[-2:] == ["=", "0"]:
+        return [*earlier[1:-1], replace(earlier[-1], words=zero[:-2], cut_by="")]
+    return fragments
 
 
 class ChainFinder:
@@ -253,11 +294,16 @@ class ChainFinder:
         alone = sum(bool(f.words or set(f.lead) - PUNCTUATION) for f in fragments) == 1
         for place, fragment in enumerate(fragments):
             words, lead = fragment.words, set(fragment.lead)
-            if lead & (CONCLUSIONS | {".", ":"}) and REMARK_MARK[1:] not in lead:
+            if (
+                lead & (CONCLUSIONS | RESULTS | {".", ":"})
+                and REMARK_MARK[1:] not in lead
+            ):
                 remark = False
             if stated and lead & REASONS and not lead & (CONCLUSIONS | {"."}):
                 remark = not lead & (CONDITIONAL | NAMING) or remark
             remark = remark and words[:1] != ["="]
+            if remark:
+                self.note(fragment, fragments[place:])
             if remark or words == [r"\dots"]:
                 continue
             trailing = stated and not lead & {".", ";"}
@@ -267,18 +313,48 @@ class ChainFinder:
                 denial = {"=": r"\ne", r"\ne": "=", "<": r"\ge", ">": r"\le"}
                 self.assume([denial.get(w, w) for w in self.latest], trailing)
             relations = [word for word in outermost(words) if word in STATING]
-            if self.is_condition(words, lead):
+            heads = any(f.lead[:1] == [":"] for f in fragments[place + 1 : place + 2])
+            if self.is_condition(words, heads or bool(lead & CONDITIONAL)):
                 remark = _is_list(fragments[place + 1 : place + 2])  # i = 1, ..., K
                 if not remark:
                     self.assume(words, trailing)
+            elif self.states_a_sign(fragment, relations):
+                stated = True
             elif relations and set(relations) <= EQUALS:
                 self.state(fragment, afterthought=bool(lead & AFTERTHOUGHTS))
                 stated = True
-            elif relations and (not lead or words[0] in STATING or "=" in relations):
+            elif relations and (
+                not lead
+                or "=" in relations
+                or (words[0] in STATING and words[1:] != ["0"])
+            ):
                 odd = [word for word in relations if word not in EQUALS]
                 raise Unreadable(f"only steps with = are checked, not `{odd[0]}`", odd)
             elif words and not lead - PUNCTUATION:
                 stated |= self.lone(fragment, alone, place == 0, stated)
+
+    def note(self, fragment: Fragment, onwards: list[Fragment]) -> None:
+        """An equation within a remark, which leaves the open chain open."""
+        sides = _sides(fragment.words)
+        if len(sides) > 1 and all(side.words for side in sides):
+            qualified = any(CONDITIONAL & {*f.lead} for f in onwards)
+            loose = qualified or len(fragment.words) == 3 or bool(fragment.cut_by)
+            self.chains.append(Chain(sides, False, self.case, True, loose))
+
+    def states_a_sign(self, fragment: Fragment, relations: list[str]) -> bool:
+        """a = b > 0 is a = b, and that the indicator of b > 0 is 1."""
+        *rest, sign, zero = ["", "", *fragment.words]
+        rest = rest[2:]
+        if not (rest and sign in SIGN_TESTS and zero == "0"):
+            return False
+        if not set(relations[:-1]) <= EQUALS or (fragment.lead and not relations[1:]):
+            return False
+        if relations[1:]:
+            self.state(replace(fragment, words=rest), afterthought=False)
+        test = [word_like("[", sign), *_sides(rest)[-1].words, sign, zero, "]"]
+        sides = [Typed(test), Typed([word_like("1", sign)])]
+        self.chains.append(Chain(sides, condition=self.case))
+        return True
 
     def lone(self, fragment: Fragment, alone: bool, first: bool, stated: bool) -> bool:
         """A formula with no = goes on with the last side, or starts a chain."""
@@ -293,12 +369,12 @@ class ChainFinder:
             self.open.sides[-1].cut_by = words[0]
         return alone or first
 
-    def is_condition(self, words: list[str], lead: set[str]) -> bool:
+    def is_condition(self, words: list[str], announced: bool) -> bool:
         if len(words) != 3 or words[1] not in RELATIONS:
             return False
         if words[0] in self.counters:
             return True
-        return bool(lead & CONDITIONAL) and words[2][0].isdigit()
+        return announced and words[2][0].isdigit()
 
     def assume(self, condition: list[str], trailing: bool) -> None:
         self.latest = condition
@@ -308,16 +384,17 @@ class ChainFinder:
             self.case = condition
 
     def state(self, fragment: Fragment, afterthought: bool) -> None:
-        sides = [Typed([])]
-        for part in grouped(fragment.words):
-            if part[0] not in EQUALS:
-                sides[-1].words += part
-            elif sides[-1].words or (len(sides) == 1 and self.open):
-                sides.append(Typed([]))
-            else:
-                raise Unreadable("there is nothing before this `=`", part)
+        sides = _sides(fragment.words)
+        signs = [word for word in outermost(fragment.words) if word in EQUALS]
+        for place, sign in enumerate(signs):
+            if not sides[place].words and (place or not self.open):
+                word = "" if place else fragment.follows
+                why = f", as `{word}` is not a name. Names have one letter" * bool(word)
+                raise Unreadable(f"there is nothing before this `=`{why}", [sign])
         if not sides[-1].words:
-            raise Unreadable("there is nothing after this `=`", fragment.words[-1:])
+            word = fragment.cut_by
+            why = f", as `{word}` is not a symbol or a function" * bool(word)
+            raise Unreadable(f"there is nothing after this `=`{why}", signs[-1:])
         sides[1].cut_by = "" if REASONS & set(fragment.lead) else fragment.follows
         sides[-1].cut_by = fragment.cut_by or sides[-1].cut_by
         sides = [side for side in sides if side.words != [r"\dots"]]

@@ -1,7 +1,7 @@
 """Whether a derivation that holds has also shown its working, and reached its goal."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import permutations, product
 from typing import Any
 
@@ -11,7 +11,13 @@ from gradbook.algebra.grammar import FOLDS
 from gradbook.exercises.derivations.chains import group_end
 from gradbook.exercises.derivations.limits import MAX_INDICES
 from gradbook.exercises.derivations.points import Point
-from gradbook.exercises.derivations.spelling import is_name, is_number
+from gradbook.exercises.derivations.spelling import (
+    ONE,
+    RUNNING,
+    is_letter,
+    is_name,
+    is_number,
+)
 from gradbook.exercises.derivations.steps import Reading, Task, Workings, same_value
 
 UNFINISHED = {
@@ -23,6 +29,9 @@ UNFINISHED = {
     r"\operatorname{Var}": "a variance",
     r"\operatorname{Cov}": "a covariance",
 }
+DERIVATIVES = {r"\partial", r"\nabla", "'"}
+PADDING = {*"()[]{}*+-01", r"\cdot", r"\odot"}
+FRACTIONS = (r"\frac", "/")
 
 
 def flaw_in_form(side: Reading, workings: Workings, task: Task) -> str:
@@ -65,30 +74,50 @@ def is_target(side: Reading, first: Reading, workings: Workings) -> bool:
     )
 
 
-def shows_working(chains: list[list[Reading]], workings: Workings, task: Task) -> bool:
-    """Whether some side is neither the question, nor a definition, nor the answer.
+def shows_working(
+    chains: list[list[Reading]], answer: Reading, workings: Workings
+) -> bool:
+    """Whether some side is not just the question, a definition or the answer again."""
+    scope = workings.scope
 
-    A chain that is written only with the answer's symbols says nothing of the question.
-    """
-    ends = [_gist(workings.target.words), _gist(chains[-1][-1].words)]
-    definitions = [[*map(_gist, sides)] for sides in workings.given]
+    def is_index(word: str) -> bool:
+        return is_letter(word) and word not in (*scope.quantities, "e", RUNNING)
+
+    def gist(words: list[str], also: Collection[str] = ()) -> list[str]:
+        """The same whatever the order, the brackets, the indices and the padding."""
+        text = re.sub(
+            r" 1 (?=[+-] )|(?<= [+-]) 1 ", " one ", " ".join(["", *words, ""])
+        )
+        kept = [w for w in _unindexed(text.split()) if w not in (*PADDING, *also)]
+        return sorted("k" if is_index(w) else w for w in kept)
+
+    def subject(words: list[str]) -> set[str]:
+        """The same for dJ/dw, ∇J and J', which are all the question."""
+        return {*gist(words + scope.variable, (*FRACTIONS, *DERIVATIVES, *"^2_"))}
+
+    def as_given(words: list[str]) -> object:
+        """The rule for V_{t+1} takes a step of thought to become one for V_t."""
+        return gist(words), words.count("+"), words.count("-")
+
+    def is_new(words: list[str], restated: list[object]) -> bool:
+        names = {word for word in words if word in scope.quantities}
+        if not names or len(gist(words)) < 2 or as_given(words) in restated:
+            return False
+        if DERIVATIVES & {*words} and subject(words) == subject(workings.target.words):
+            return False
+        ends = (workings.target.words, answer.words)
+        return gist(words, FRACTIONS) not in [gist(end, FRACTIONS) for end in ends]
+
+    definitions = [[*map(as_given, sides)] for sides in workings.given]
     for sides in chains:
-        flaws = [flaw_in_form(side, workings, task) for side in sides]
-        if not any(flaws):
-            continue
-        restated = [pair for pair in definitions if _gist(sides[0].words) in pair]
-        stated = [gist for pair in [ends, *restated] for gist in pair]
-        for side, flaw in zip(sides, flaws, strict=True):
-            is_new = len(gist := _gist(side.words)) > 1 and gist not in stated
-            if is_new and (flaw or not is_target(side, side, workings)):
+        gists = [gist(side.words) for side in sides]
+        is_sign = bool(sides) and (sides[0].words[0], sides[-1].words) == (ONE, ["1"])
+        if len({*map(tuple, gists)}) > 1 and not is_sign:
+            first = as_given(sides[0].words)
+            restated = [g for pair in definitions if first in pair for g in pair]
+            if any(is_new(side.words, restated) for side in sides):
                 return True
     return False
-
-
-def _gist(words: list[str]) -> list[str]:
-    """The same for two sides that differ only in order, indices or padding."""
-    padding = {*"()[]{}*+-01", r"\cdot"}
-    return sorted(word for word in _unindexed(words) if word not in padding)
 
 
 def _unindexed(words: list[str]) -> list[str]:

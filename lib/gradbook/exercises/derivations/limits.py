@@ -11,6 +11,7 @@ MAX_NESTING = 20  # of brackets and operators
 MAX_ORDER = 4  # of derivatives within derivatives
 MAX_TERMS = 200  # in one sum
 MAX_INDICES = 4  # that no sum binds, in one step
+MAX_READINGS = 80  # of one side, where its notation is ambiguous
 MAX_WORK = 300_000  # operations on single numbers, in a whole derivation
 
 

@@ -97,7 +97,9 @@ class Reader(Parser):
 
     def rereads(self, notation: str) -> bool:
         self.ambiguous += [notation] * (notation not in self.ambiguous)
-        return notation in self.rereading
+        is_count = self.peek(-1).isdigit() and self.scope.domain(self.peek()) == "size"
+        is_usual = notation[0] == "/" == self.peek(-2) and is_count  # as in 1/2N
+        return (notation in self.rereading) != is_usual
 
     def combine(self, function: Callable[..., Any], *parts: Node) -> Node:
         quick, scope = ON_NUMBERS.get(function, function), self.scope
@@ -264,6 +266,8 @@ class Reader(Parser):
 
     def prime(self, piece: Piece, is_function: bool) -> Node:
         if not is_function:
+            if self.scope.indices and self.rereads("a prime transposes"):
+                return self.combine(transpose, piece.value)
             if not self.scope.variable:
                 raise self.error("write this derivative as a fraction")
             by = Reader(self.scope.variable, self.scope, self.uses)

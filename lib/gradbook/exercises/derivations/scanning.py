@@ -20,11 +20,12 @@ GREEK = words_of(
     "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma "
     "tau phi chi psi omega Gamma Delta Theta Lambda Phi Psi Omega ell"
 )
-NAMED_OPERATORS = words_of("diag tr Var Cov softmax")
-COMMANDS = {*GREEK, *ELEMENTWISE, *NAMED_OPERATORS}
-COMMANDS |= words_of("ln frac nabla cdot odot sech")
+NAMED_OPERATORS = words_of("diag tr Var Cov softmax dot outer")
+COMMANDS = {*GREEK, *ELEMENTWISE, *NAMED_OPERATORS} - {"dot", "outer"}
+COMMANDS |= words_of("ln frac nabla cdot odot sech eps lam lamda")
 # These are English too, so they need a subscript or a bracket to count as formulas.
 CALLED = words_of("sum prod max min lim sigmoid softmax grad partial var cov")
+CALLED |= {"dot", "outer"}
 ENGLISH = words_of(
     "am an as at be by do eq go ie if in is it its let my no of ok on or so to up us "
     "use we add all and any are but can for get had has may new not now one our put "
@@ -38,7 +39,7 @@ SPELLINGS = {
         "=": r"==",
         ":=": r"\coloneqq \triangleq \equiv ≔ ≡",
         ";": r"\Rightarrow \implies \iff \Leftrightarrow \therefore \Longrightarrow "
-        "=> ==> <=> ⇒ ⟹ ⇔ ∴",
+        "=> ==> --> <=> ⇒ ⟹ ⇔ ∴",
         "^": "**",
         "*": r"\ast ∗",
         "/": r"\div ÷",
@@ -58,8 +59,8 @@ SPELLINGS = {
         r"\le": r"\leq <= ≤",
         r"\ge": r"\geq >= ≥",
         r"\approx": "≈",
-        r"\to": r"\rightarrow -> →",
-        r"\dots": r"\cdots \ldots \vdots \dotsb ... … ⋯",
+        r"\to": r"\rightarrow \longrightarrow -> → ⟶",
+        r"\dots": r"\cdots \ldots \vdots \dotsb ... .. … ⋯",
         r"\infty": "∞",
         r"\partial": "∂",
         r"\nabla": r"\grad ∇",
@@ -68,9 +69,9 @@ SPELLINGS = {
         r"\sqrt": "√",
         r"\top": r"\intercal ⊤",
         r"\sigma": r"\sigmoid",
-        r"\epsilon": r"\varepsilon",
+        r"\epsilon": r"\varepsilon \eps",
         r"\phi": r"\varphi",
-        r"\lambda": r"\lamda",
+        r"\lambda": r"\lamda \lam",
         r"\ell": "ℓ",
         r"\hat": r"\widehat",
         r"\bar": r"\overline",
@@ -95,14 +96,16 @@ SCANNED = re.compile(
     r"|\\(?:left|right|[bB]igg?[lrm]?|displaystyle|textstyle|(?:no)?limits|nonumber"
     r"|notag|rm|bf|vec|mathbf|boldsymbol|bm|mathcal|mathit|mathsf|checkmark|qed"
     r"|(?:black)?square)(?![a-zA-Z]|\s*\{?\s*1))"
+    r"|(?P<short>\b(?:i\.e|e\.g|w\.r\.t|s\.t)\b\.?|\bw/(?= [a-z]{2}))"
+    r"|(?P<dot>(?<=[^\W\d]|[)}])\.(?=\(|(?!T)[^\W\d](?![A-Za-z])))"
     r"|(?P<one>\\(?:math\w+|bm|boldsymbol)\s*(?:\{\s*1\s*\}|1)|\\mathbb\{I\})"
     r"|(?P<mean>\\mathbb\s*(?:\{E\}|E))"
     r"|\\(?:text\w{0,2}|mathrm|mbox|operatorname)\s*\{(?P<text>(?:[^{}]|\{[^{}]*\})*)\}"
     r"|(?P<cases>\\\{\s*\\begin\{array\}\{\w*\})"
     r"|\\(?P<edge>begin|end)\{(?P<environment>\w+)\*?\}(?:\{[lcr]+\})?"
-    r"|\w[\u0302-\u0304]|(?P<run>[A-Za-z]+(?:['’](?:s|t|ll)\b)?)"
-    r"|\\not=|\\[a-zA-Z]+|\\\\(?:\[\d\w*\])?|\\.|[0-9]*\.?[0-9]+|\.\.\.|&\s*&|\$\$"
-    r"|<=>|==>|[=!<>:]=|[=-]>|\|\||\.?\*\*?|\.T\b|.",
+    r"|\w[\u0302-\u0304]|(?P<run>[A-Za-z]+(?![\u0302-\u0304])(?:['’](?:s|t|ll)\b)?)"
+    r"|\\not=|\\[a-zA-Z]+|\\\\(?:\[\d\w*\])?|\\.|[0-9]+(?=\.\.)|[0-9]*\.?[0-9]+|\.\.\.|(?<=\w)\.\.(?=\w)|&\s*&|\$\$"
+    r"|<=>|==>|-->|[=!<>:]=|[=-]>|\|\||\.?\*\*?|\.T\b|.",
     re.DOTALL,
 )
 # Without the r before a string, Python makes \frac a form feed and "rac".
@@ -121,6 +124,17 @@ WIDE_FONTS = re.compile(
 )
 SCRIPTS = {"^": "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿᵀᵗᵏᶻˡ", "_": "₀₁₂₃₄₅₆₇₈₉₊₋ᵢⱼₖₙₜₘ"}
 ACCENTS = {"\u0302": r"\hat", "\u0304": r"\bar", "\u0303": r"\tilde"}
+# xbar, x_bar, x_{bar}, x-bar and x bar. In "s bar x", the bar is over the x.
+ACCENT_AFTER = re.compile(
+    r"(?<![\\A-Za-z])(?!(?i:that|what|chat))(?P<letter>[^\W\d_])"
+    r"(?:_(\{)|[_-]| (?!\w+ [^\W\d_](?![A-Za-z])))?(?P<accent>bar|hat|tilde)"
+    r"(?(2)\}|(?![A-Za-z]))"
+)
+
+
+def lacks_its_r(text: str) -> bool:
+    """Whether Python has turned one of its TeX commands into a control character."""
+    return any(re.search(damage, text) for damage in [*UNESCAPED][:-1])
 
 
 def restored(text: str) -> str:
@@ -137,6 +151,11 @@ def restored(text: str) -> str:
 
 def scanned(text: str, names: Collection[str]) -> list[str]:
     """`names` tell a product, such as Wx, from a word."""
+    marks = {command[1:]: mark for mark, command in ACCENTS.items()}
+    text = ACCENT_AFTER.sub(
+        lambda m: (m["letter"] + marks[m["accent"]]).rjust(len(m[0])), text
+    )
+    text = re.sub(r"([d∂])2(\w ?/ ?[d∂]\w)2", r"\1²\2²", text)
     letters = {name[0] for name in names} | {"d", "e"}
     letters |= set(re.findall(r"\b([A-Za-z])(?:_\S+)? *:?=", text))
     return list(Scanner(text, letters).words())
@@ -172,6 +191,10 @@ class Scanner:
             return {"\\\\": [";"], "\n": []}.get(token, [","])
         if found["skip"]:
             return []
+        if found["short"]:
+            return [PROSE + ("so" if token.startswith("i") else token)]
+        if found["dot"]:
+            return [r"\cdot"]
         if found["one"] or found["mean"]:
             return [r"\mathbf{1}" if found["one"] else r"\mathbb{E}"]
         if found["text"] is not None:
@@ -208,14 +231,25 @@ class Scanner:
         run, before = found[0], self.text[: found.start()]
         after = self.text[found.end() : found.end() + 6].replace("\\left", "")
         if run in CALLED:
-            pieces = [run] * bool(re.match(r"\}?(?:[(\['^]| *_)", after))
+            spaced = run in ("grad", "partial") and re.match(r" [A-Za-z][^a-z]", after)
+            if run in ("sum", "prod") and self.last not in (PROSE + "the", PROSE + "a"):
+                spaced = re.match(r" (?:\(|\S+[_(\[])", self.text[found.end() :][:12])
+            pieces = [run] * bool(spaced or re.match(r"\}?(?:[(\['^]| *_)", after))
+        elif "\\" + run in ACCENTS.values():
+            over = re.match(r" ?[({\\]| ([^\W\d_]+)", self.text[found.end() :])
+            is_over = over and (len(over[1] or "") < 2 or over[1] in GREEK)
+            pieces = [run] * bool(is_over)
         elif run in COMMANDS or len(run) == 1:
             pieces = [run]
         elif re.search(r"(_|_\{[^{}]*)\Z", before[-20:]):
             pieces = re.findall("|".join([*sorted(COMMANDS), "."]), run)
         elif in_text or run.lower() in ENGLISH:
             pieces = []
-        elif len(run) == 2 or (before.endswith("^") and run[0] == "T"):
+        elif (
+            re.fullmatch("(d[A-Za-z]|[A-Z][ijkn])[ijk]{1,2}", run)
+            or len(run) == 2
+            or (before.endswith("^") and run[0] == "T")
+        ):  # dzi, or Wij
             pieces = list(run)
         else:
             pieces = self.product.findall(run)

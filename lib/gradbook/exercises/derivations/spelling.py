@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from gradbook.algebra.grammar import BRACKETS, CONDITIONS, FOLDS, FUNCTIONS, OTHERWISE
 from gradbook.exercises.derivations.chains import (
@@ -23,6 +24,7 @@ RUNNING = r"\kappa"  # the index of a sum or a limit that was typed with none
 ACCENT_COMMANDS = (r"\hat", r"\bar", r"\tilde")
 BARS = {"|": (r"\lvert", r"\rvert"), r"\|": (r"\lVert", r"\rVert")}
 SOFTMAX, COVARIANCE = r"\operatorname{softmax}", r"\operatorname{Cov}"
+DOT, OUTER = r"\operatorname{dot}", r"\operatorname{outer}"
 OPERATORS = {
     *FUNCTIONS,
     *FOLDS,
@@ -106,6 +108,7 @@ class Speller:
 
     def __init__(self, words: list[str], scope: Scope, subscript: bool = False) -> None:
         self.parts, self.scope, self.subscript = grouped(words)[::-1], scope, subscript
+        self.has_dots = [r"\dots"] in self.parts
 
     def within(self, words: list[str], subscript: bool = False) -> list[str]:
         return joined(Speller(words, self.scope, subscript).units())
@@ -131,6 +134,8 @@ class Speller:
 
     def unit(self) -> Unit:
         unit = Unit(self.base())
+        if not self.subscript:
+            self.take_unmarked_subscript(unit)
         while self.coming() in ("^", "_", "'"):
             mark = self.parts.pop()[0]
             if mark == "'":
@@ -154,6 +159,27 @@ class Speller:
                     unit.above = braced(unit.above)
         return unit if self.subscript or not is_name(unit.head) else self.named(unit)
 
+    def touches(self, word: str) -> bool:
+        """Whether what comes next was typed straight after this one character."""
+        return getattr(self.coming(), "column", 0) == getattr(word, "column", -2) + 1
+
+    def take_unmarked_subscript(self, unit: Unit) -> None:
+        """zi, Wij and w1 have subscripts, as a whole array has no use for an index."""
+        known, indices = self.scope.quantities, self.scope.indices
+        if unit.head in (r"\pi", r"\xi") and unit.head[1] in known and "i" in indices:
+            unit.base, unit.below = [word_like(unit.head[1], unit.head)], ["i"]
+            return
+        room = len(known[unit.head].extents) if unit.head in known else 0
+        if unit.head == r"\delta" and not room:
+            room = 2
+        last, taken = unit.head, list[str]()
+        while len(taken) < room and self.touches(last):
+            if not (self.coming() in indices or self.coming().isdigit()):
+                break
+            taken += self.parts.pop()
+            last = taken[-1]
+        unit.below = self.within(taken, subscript=True)
+
     def base(self) -> list[str]:
         word, *rest = self.parts.pop()
         if word in ("^", "_", "'"):
@@ -161,13 +187,16 @@ class Speller:
         if rest:
             inside = self.within(rest[:-1])
             if word == r"\langle":
-                return _inner_product(word, grouped(inside))
+                return _product_of_two(word, grouped(inside))
             if word == "{" and inside and len(outermost(inside)) == 1:
                 return inside
             is_operator = inside[:5] == [r"\frac", "{", PARTIAL, "}", "{"]
             if is_operator and len(outermost(inside)) == 3:  # (d/dz) f
                 return inside
             return [word, *inside, rest[-1]]
+        if word in (DOT, OUTER) and self.coming() == "(":
+            inside = self.within(self.parts.pop()[1:-1])
+            return _product_of_two(word, grouped(inside))
         if word in ACCENT_COMMANDS:
             letter, *scripts = unwrapped(self.argument(word)) or [""]
             if not is_letter(letter):
@@ -179,6 +208,10 @@ class Speller:
             if word == r"\sqrt":
                 return [word, *braced(top)]
             return _quotient(word, top, self.within(_bare(self.argument(word))))
+        if word == "V" and word not in self.scope.quantities:
+            noisy = "noise" in map(self.scope.domain, self.scope.quantities)
+            if noisy and self.coming() in BRACKETS:
+                return [word_like(r"\operatorname{Var}", word)]
         if word in "dE" and word not in self.scope.quantities and not self.subscript:
             if word == "E" and self.coming() in BRACKETS:
                 return [word_like(r"\mathbb{E}", word)]
@@ -206,7 +239,7 @@ class Speller:
         exponential = mark == "^" and unit.head == "e"
         while len(words[-1]) == 1 and words[-1].isalnum() and is_letter(self.coming()):
             letter = self.coming()
-            if getattr(letter, "column", 0) != getattr(words[-1], "column", -2) + 1:
+            if not self.touches(words[-1]):
                 break
             is_index = self.scope.domain(letter) in (None, *WHOLE_NUMBERS)
             if not (
@@ -220,6 +253,8 @@ class Speller:
             ):
                 break
             words += self.parts.pop()
+        if self.scope.indices.get(words[0]) == "steps":
+            words += self.offsets(words[-1], is_power=mark == "^")
         if self.coming() == "_" and (
             exponential or (mark == "_" and unit.head in (r"\nabla", PARTIAL))
         ):
@@ -227,6 +262,21 @@ class Speller:
         if not unwrapped(words):
             raise Unreadable(f"there is nothing after this `{mark}`", words)
         return words
+
+    def offsets(self, step: str, is_power: bool) -> list[str]:
+        """V_t-1 is V_{t-1}, and μ^t-1 g is μ^{t-1} g. But (μ^t-1) is as TeX has it."""
+        before, words = [*self.parts], [step]
+        while self.coming() in ("+", "-") and self.touches(words[-1]):
+            sign, offset = self.parts.pop(), self.coming()
+            is_count = offset.isdigit() or offset in self.scope.indices
+            if not (is_count and self.touches(sign[0])):
+                self.parts.append(sign)
+                break
+            words += sign + self.parts.pop()
+        if is_power and self.coming() in ("", "+", "-", "/") and not self.has_dots:
+            self.parts = before
+            return []
+        return words[1:]
 
     def takes_layer(self, unit: Unit, script: list[str]) -> bool:
         """W^{(l)} is a name, and so is W^l if the exercise has W^{(l)}."""
@@ -253,6 +303,8 @@ class Speller:
             inside = self.parts[-1][1:-1]
             if inside and all(w in self.scope.indices or w == "," for w in inside):
                 unit.below = self.parts.pop()[1:-1]
+        if is_matrix and known[name].domain and unit.primes and not unit.below:
+            unit.primes, unit.above = 0, [r"\top"]
         if name in known or name == "e":
             return unit
         if not unit.below and f"{name}_{{{self.coming()}}}" in known:
@@ -288,6 +340,8 @@ class Speller:
             return [Unit(["(", *limit, *term, ")"], [], unit.above)]
         if unit.head == r"\nabla" and not unit.below:
             unit.below = self.scope.variable[:1]
+        if unit.head in FOLDS and not unit.above:
+            self.with_limits(unit)
         if unit.head in FOLDS and "=" not in unit.below:
             unit.above = []
             letters = [word for word in unit.below if word != ","]
@@ -321,6 +375,27 @@ class Speller:
                     unit.above or rest.above,
                 )
         return [unit]
+
+    def with_limits(self, fold: Unit) -> None:
+        """k < t runs from 0 to t − 1. A sum with no index takes the only one."""
+        text = " ".join(fold.below)
+        if found := re.fullmatch(r"(?:(.+) (<|\\le) )?(\S+) (<|\\le) (.+)", text):
+            first, after, index, before, last = found.groups("")
+            counts = before != "<" and self.scope.domain(last) == "size"
+            start = first.split() + ["+", "1"] * (after == "<") or [str(int(counts))]
+            fold.below = [index, "=", *start]
+            fold.above = last.split() + ["-", "1"] * (before == "<")
+        elif found := re.fullmatch(
+            r"(\S+ = .+?) (?:, )?\\(?:dots|to) (?:, )?(.+)", text
+        ):
+            fold.below, fold.above = found[1].split(), found[2].split()
+        elif fold.below[1:2] == [r"\ge"] and fold.below[-1].isdigit():
+            if self.scope.indices.get(fold.below[0]) == "steps":
+                fold.below[1], fold.above = "=", [r"\infty"]
+        elif not text:
+            term = takewhile(lambda part: part[0] not in "+-", reversed(self.parts))
+            letters = {word for part in term for word in part} & {*self.scope.indices}
+            fold.below = [*letters] * (len(letters) == 1)
 
     def with_fractions(self, units: list[Unit]) -> list[Unit]:
         """dJ/dz is a fraction."""
@@ -360,12 +435,14 @@ class Speller:
         ]
 
 
-def _inner_product(place: str, parts: list[list[str]]) -> list[str]:
+def _product_of_two(kind: str, parts: list[list[str]]) -> list[str]:
+    """⟨a, b⟩, or NumPy's dot(a, b) or outer(a, b)."""
     if parts.count([","]) != 1:
-        raise Unreadable("an inner product has two vectors, and a comma", [place])
-    between = [")", "^", *braced([r"\top"]), "("]
+        raise Unreadable("this product needs two vectors, and a comma", [kind])
+    turned = ["^", *braced([r"\top"])]
+    between = [")", *{DOT: [r"\cdot"], OUTER: []}.get(kind, turned), "("]
     inside = [w for part in parts for w in (between if part == [","] else part)]
-    return braced([word_like("(", place), *inside, ")"])
+    return braced([word_like("(", kind), *inside, ")", *turned * (kind == OUTER)])
 
 
 def _bare(argument: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, product
+from itertools import product
 from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
@@ -16,6 +16,7 @@ from gradbook.exercises.derivations.dots import without_dots
 from gradbook.exercises.derivations.drawing import drawn_numbers
 from gradbook.exercises.derivations.limits import (
     MAX_INDICES,
+    MAX_READINGS,
     MissingTerm,
     TooMuchWork,
     Unreadable,
@@ -88,17 +89,23 @@ class Workings:
         ]
         self.given: list[list[list[str]]] = []  # the two sides of each definition
         for definition in task["definitions"]:
-            for chain in self.chains(definition):
-                if len(chain.sides) != 2 or not self.define(chain, own=False):
-                    raise Unreadable(f"`{definition}` does not define one new name")
-                self.given.append([self.spelled(side.words) for side in chain.sides])
+            try:
+                for chain in self.chains(definition):
+                    if len(chain.sides) != 2 or not self.define(chain, own=False):
+                        raise Unreadable("it does not define one new name")
+                    self.given.append([self.spelled(s.words) for s in chain.sides])
+            except Unreadable as error:
+                raise Unreadable(f"`{definition}` cannot be read: {error}") from None
         self.target = next(self.readings(self.formula(task["find"]), {}))
         scope.variable = _variable_in(self.target.words, scope)
 
     def chains(self, text: str) -> list[Chain]:
+        return self.chains_of(scanned(text, self.scope.quantities))
+
+    def chains_of(self, words: list[str]) -> list[Chain]:
         scope = self.scope
         labels = {name for name in scope.quantities if scope.domain(name) == "label"}
-        return chains_in(scanned(text, scope.quantities), {*scope.indices, *labels})
+        return chains_in(words, {*scope.quantities}, {*scope.indices, *labels})
 
     def spelled(self, words: list[str]) -> list[str]:
         return without_dots(respelled(words, self.scope))
@@ -111,10 +118,15 @@ class Workings:
         """The usual meaning, and then any others that its notation allows."""
         reader = self.reader(words, uses)
         yield _reading(reader)
-        for count in (1, 2):
-            for rereading in combinations(reader.ambiguous, count):
-                with suppress(Unreadable):
-                    yield _reading(Reader(words, self.scope, uses, rereading))
+        choices = [frozenset([notation]) for notation in reader.ambiguous]
+        for choice in choices:  # it grows, as one choice opens up the next
+            other = Reader(words, self.scope, uses, tuple(choice))
+            self.scope.spend(len(words))
+            with suppress(Unreadable):
+                yield _reading(other)
+            wider = [choice | {notation} for notation in other.ambiguous]
+            choices += [c for c in wider if c not in choices]
+            del choices[MAX_READINGS:]
 
     def reader(self, words: list[str], uses: Uses, parameter: str = "") -> Reader:
         for subscript in re.findall(r"_ \{ ([^{}]*)", " ".join(words)):

@@ -1,20 +1,28 @@
 """Follow a derivation from its first line, and say where it goes wrong."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from gradbook.algebra.arithmetic import FormulaError
-from gradbook.exercises.derivations.chains import Chain, Typed
+from gradbook.exercises.derivations.chains import (
+    LINKS,
+    PUNCTUATION,
+    STATING,
+    Chain,
+    Typed,
+)
 from gradbook.exercises.derivations.form import flaw_in_form, is_target, shows_working
 from gradbook.exercises.derivations.limits import TooMuchWork, Unreadable
 from gradbook.exercises.derivations.points import STEPS, Point
 from gradbook.exercises.derivations.reading import near
-from gradbook.exercises.derivations.scanning import restored
-from gradbook.exercises.derivations.spelling import ONE, as_tex
+from gradbook.exercises.derivations.scanning import BREAK, GAP, PROSE, restored, scanned
+from gradbook.exercises.derivations.spelling import ONE, as_tex, is_name
 from gradbook.exercises.derivations.steps import (
     Counterexample,
     Reading,
@@ -28,6 +36,7 @@ from gradbook.notebook import show_formula
 UNREADABLE = "unreadable"
 HOLDS, FAILS, UNREAD, UNCHECKED = "holds", "fails", "unreadable", "unchecked"
 ON_PRODUCTS = r"Vectors are columns. The product entry by entry is \odot."
+MAX_NOTES = 5
 MARGIN_NOTES = {FAILS: "does not follow", UNREAD: "cannot be read"}
 
 
@@ -70,6 +79,19 @@ class FalseStep(Exception):
         self.left, self.right, self.found = left, right, found
 
 
+class Meanings:
+    """The readings of a side, of which the unusual ones are made only if needed."""
+
+    def __init__(self, readings: Iterator[Reading]) -> None:
+        self.usual, self.rest = next(readings), readings
+        self.others: list[Reading] = []
+
+    def __iter__(self) -> Iterator[Reading]:
+        yield self.usual
+        self.others += self.rest
+        yield from self.others
+
+
 def judge_derivation(sheet: Sheet, seen: list[dict[str, Any]]) -> Verdict:
     """The verdict on the text that an answer returned."""
     lessons = {mistake["name"]: mistake["lesson"] for mistake in sheet["mistakes"]}
@@ -83,6 +105,7 @@ class Follower:
     def __init__(self, name: str, task: Task, text: str) -> None:
         self.name, self.task, self.text = name, task, text
         self.workings = Workings(task, text)
+        self.words: list[str] = []
         self.chains: list[Chain] = []
         self.read: list[list[Reading]] = []  # the chains that hold
         self.marks: dict[int, str] = {}  # by the id of a side
@@ -96,6 +119,7 @@ class Follower:
             self.text = restored(self.text)
             with np.errstate(all="ignore"):
                 status, message = self.followed()
+            details = "\n".join(self.passed_over(formulas=status == WRONG))
         except Unreadable as error:
             self.marks[id(self.current)] = UNREAD
             line = error.line or _line_of(self.current) or None
@@ -109,7 +133,7 @@ class Follower:
             line = _line_of(self.current)
             status, message = WRONG, f"Line {line} does not follow."
             message = f"{message} {lessons.get(mistake, '')}".strip()
-            details = f"{self.quoted(line)}\n{numbers}"
+            details = "\n".join([self.quoted(line), numbers, *self.prose_in(line)])
         return DerivationVerdict(
             self.name, status, message, details, mistake, line=line, rows=self.rows()
         )
@@ -118,32 +142,94 @@ class Follower:
         workings, task = self.workings, self.task
         if self.text.split() in ([], f"{task['find']} =".split()):
             return NOT_ATTEMPTED, "Write your derivation, with an `=` for each step."
-        self.chains = workings.chains(self.text)
+        self.words = scanned(self.text, workings.scope.quantities)
+        self.chains = workings.chains_of(self.words)
         if not self.chains:
             raise Unreadable("it has no step. A step is two formulas with `=` between")
-        for chain in self.chains:
-            self.read.append(self.follow(chain))
-        last = self.read[-1]
-        ends = [
-            side for side in last[-1:] + last[:1] if is_target(side, last[0], workings)
-        ]
-        flaws = [flaw_in_form(side, workings, task) for side in ends]
-        if not ends:
-            advice = "End with a line that says what it equals."
-            if self.chains[-1].condition:
-                advice = "End with one formula for all the cases, after `combining`."
-            return WRONG, (
-                f"Every step holds, but the last is not equal to `{task['find']}`. "
-                + advice
-            )
-        if all(flaws):
-            return WRONG, f"Every step holds, but the last is not finished: {flaws[0]}."
-        if not shows_working(self.read, workings, task):
+        for chain in [*self.chains]:
+            try:
+                self.read.append(self.follow(chain))
+            except (FalseStep, Unreadable) as fault:
+                is_plain = isinstance(fault, FalseStep) and not fault.found.at
+                if not chain.remark or (is_plain and not chain.loose):
+                    raise
+                self.chains.remove(chain)
+        answer = next(self.finished_sides(), None)
+        if not answer:
+            return WRONG, f"Every step holds, but the last {self.shortfall()}"
+        if not shows_working(self.read, answer, workings):
             return WRONG, (
                 "The result is right, but a derivation shows how it is reached. Put at "
                 "least one line of working between the question and the answer."
             )
-        return RIGHT, "Every step holds, and the last is in the form asked for."
+        return RIGHT, "Every step holds, and the result is in the form asked for."
+
+    def finished_sides(self) -> Iterator[Reading]:
+        """The answer, wherever it is: a check or a consequence may follow it."""
+        for sides in reversed(self.read):
+            for side in reversed(sides):
+                flaw = flaw_in_form(side, self.workings, self.task)
+                if not flaw and is_target(side, sides[0], self.workings):
+                    yield side
+
+    def shortfall(self) -> str:
+        """Why the last step is not the answer."""
+        steps = [(c, s) for c, s in zip(self.chains, self.read, strict=True) if s]
+        for chain, sides in [step for step in steps if not step[0].remark][-1:]:
+            if is_target(sides[-1], sides[0], self.workings):
+                flaw = flaw_in_form(sides[-1], self.workings, self.task)
+                return f"is not finished: {flaw}."
+            if chain.condition:
+                return (
+                    f"covers only the case `{' '.join(chain.condition)}`. End with one "
+                    "formula for all the cases, after `combining`."
+                )
+        return (
+            f"is not equal to `{self.task['find']}`. End with a line that says what it "
+            "equals."
+        )
+
+    def unused(self) -> Iterator[list[Any]]:
+        """The stretches of each line that no step was read from."""
+        used = {
+            id(word)
+            for chain in self.chains
+            for words in [chain.condition, *(side.words for side in chain.sides)]
+            for word in words
+        }
+        words: list[Any] = [word for word in self.words if word not in (GAP, BREAK)]
+        for (_, is_used), stretch in groupby(words, lambda w: (w.line, id(w) in used)):
+            if not is_used:
+                yield list(stretch)
+
+    def passed_over(self, formulas: bool) -> list[str]:
+        """A note on each equation that was not checked, or on each formula."""
+        notes = []
+        for stretch in self.unused():
+            marks = [w for w in stretch if w[0] != PROSE and w not in PUNCTUATION]
+            if STATING & {*marks[1:-1]} or (formulas and any(map(is_name, marks))):
+                line = stretch[0].line
+                said = "".join(
+                    c if c.isprintable() else "?" for c in self.typed(stretch)
+                )
+                notes.append(f"Not checked, as a remark in line {line}: {said}")
+        return notes[:MAX_NOTES]
+
+    def typed(self, stretch: list[Any]) -> str:
+        first, last = stretch[0], stretch[-1]
+        later = [w.column for w in self.words_in(last.line) if w.column > last.column]
+        text = self.text.split("\n")[first.line - 1]
+        text = text[first.column - 1 : min(later, default=len(text) + 1) - 1]
+        return " ".join(text.split()).strip(",. ")[:140]
+
+    def words_in(self, line: int) -> list[Any]:
+        return [word for word in self.words if getattr(word, "line", 0) == line]
+
+    def prose_in(self, line: int) -> list[str]:
+        """A note on the words of a line that might have been meant as mathematics."""
+        words = [w[1:] for w in self.words_in(line) if w[0] == PROSE]
+        listed = ", ".join(word for word in words if word not in LINKS)[:140]
+        return [f"These words were passed over as prose: {listed}"] * bool(listed)
 
     def follow(self, chain: Chain) -> list[Reading]:
         workings, uses = self.workings, Uses()
@@ -154,37 +240,40 @@ class Follower:
             if workings.scope.quantities[name].parameter and not chain.sides[2:]:
                 return []  # f(u) has no value to test, as u has none
         held: list[Reading] = []
-        lefts: list[Reading] = []
+        lefts = None
         for side in chain.sides:
             self.current = side
             words = self.spelled[id(side)] = workings.spelled(side.words)
-            rights = list(workings.readings(words, uses))
+            rights = Meanings(workings.readings(words, uses))
             if lefts:
                 left, right = self.step(chain, lefts, rights, uses)
-                held[-1:], lefts = [left, right], [right]
+                held[-1:], lefts = [left, right], Meanings(iter([right]))
                 if not chain.condition:
                     workings.learn(held[0], right)
             else:
-                held, lefts = rights[:1], rights
+                held, lefts = [rights.usual], rights
             self.marks[id(side)] = HOLDS
         return held
 
     def step(
-        self, chain: Chain, lefts: list[Reading], rights: list[Reading], uses: Uses
+        self, chain: Chain, lefts: Meanings, rights: Meanings, uses: Uses
     ) -> tuple[Reading, Reading]:
         """The meanings under which a step holds."""
         condition, faults = self.condition(chain, uses), list[Exception]()
-        for left in lefts:
-            for right in rights:
-                try:
-                    found = self.workings.counterexample(left, right, condition)
-                    if not found:
-                        return left, right
-                    faults.append(FalseStep(left, right, found))
-                except TooMuchWork as error:
-                    raise (faults or [error])[0] from None
-                except Unreadable as error:
-                    faults.append(error)
+        try:
+            for left in lefts:
+                for right in rights:
+                    try:
+                        found = self.workings.counterexample(left, right, condition)
+                        if not found:
+                            return left, right
+                        faults.append(FalseStep(left, right, found))
+                    except TooMuchWork:
+                        raise
+                    except Unreadable as error:
+                        faults.append(error)
+        except TooMuchWork as error:
+            raise (faults or [error])[0] from None
         place = [id(side) for side in chain.sides].index(id(self.current))
         for side in chain.sides[place - 1 : place + 1]:
             if side.cut_by:
@@ -193,7 +282,7 @@ class Follower:
                     "Names have one letter, and a remark starts with `%`",
                     [side.cut_by],
                 )
-        for letter in {*lefts[0].extents, *rights[0].extents}:
+        for letter in {*lefts.usual.extents, *rights.usual.extents}:
             if re.search(rf"(?i:let) \$?{re.escape(letter)}\$? be", self.text):
                 raise Unreadable(
                     f"`{letter}` is defined in words, and not by a formula"

@@ -15,7 +15,7 @@ CROSS_ENTROPY = {r"J = -\sum_k y_k \log p_k": "the loss"}
     points=1,
     statement="""
         A coin came up heads in a share $q$ of its tosses. Find the slope of the mean
-        negative log-likelihood, as one fraction that shows where the slope is 0.
+        negative log-likelihood, as one fraction.
     """,
     symbols={
         "p": ("fraction", "our guess at the chance of heads"),
@@ -53,8 +53,8 @@ def derive_coin_slope() -> str:
     chapter="prerequisites",
     title="The variance of a mean",
     statement="""
-        Each of $N$ measurements strays from the true value by its own noise. How far
-        does their mean stray? You may write `E[...]` and `Var[...]`.
+        Each of $N$ measurements strays from the true value by its own noise. Find the
+        variance of their mean. You may write `E[...]` and `Var[...]`.
     """,
     indices={"n m": "N"},
     symbols={

@@ -186,7 +186,7 @@ def derive_effective_rate() -> str:
 @derivation(
     chapter="convexity-and-curvature",
     title="The curvature of the logistic loss",
-    statement="Show that the logistic loss is convex in the score.",
+    statement="Find the second derivative of the logistic loss by the score.",
     symbols={"z": ("real", "the score"), "y": ("binary", "the label")},
     definitions={**SIGMOID, r"p = \sigma(z)": "the probability of a 1", **BINARY_LOSS},
     find=r"\frac{\partial^2 J}{\partial z^2}",
@@ -219,8 +219,8 @@ def derive_logistic_curvature() -> str:
     points=3,
     statement="""
         Adam's running mean of the gradients starts at 0, so at first it is too small.
-        Find its expected value, and so the factor that Adam divides it by. You may
-        write `E[...]`.
+        Find its expected value, which is what Adam's bias correction rests on. You
+        may write `E[...]`.
     """,
     indices={"t k": "steps"},
     symbols={
