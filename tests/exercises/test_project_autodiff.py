@@ -92,7 +92,26 @@ def test_a_blank_part_is_not_blamed_on_an_earlier_one_that_is_written():
         for name in ["relu_node", "ReLUNetwork"]
     )
     assert own.message == "Write your answer in place of the `raise`."
-    assert later.message.startswith("It builds on")
+    assert later.message.startswith("It builds on `relu_node`, which is not written")
+    assert (own.status, own.details, later.status) == ("not attempted", "", "undecided")
+
+
+@pytest.mark.parametrize(
+    "deviation",
+    ["0.1", "0.2", "20 / n_in", "np.sqrt(2 / (n_in + 1))", "np.sqrt(0.5 / n_out)"],
+)
+def test_a_layer_must_start_at_the_right_scale_for_every_size(deviation):
+    code = REFERENCES["LinearLayer"].replace("np.sqrt(2 / n_in)", deviation)
+    verdict = verdict_on("LinearLayer", code)
+    assert verdict.credit == 2 / 3
+    assert verdict.mistake or re.search("mean square.*where it should", verdict.message)
+    assert "b is zero" not in repr(verdict)
+
+
+@pytest.mark.parametrize("rng", ["np.random.default_rng(0)", "copy.deepcopy(rng)"])
+def test_a_network_must_draw_its_layers_from_the_one_generator(rng):
+    code = REFERENCES["ReLUNetwork"].replace("1], rng)", f"1], {rng})")
+    assert "start alike" in verdict_on("ReLUNetwork", f"import copy\n{code}").message
 
 
 def test_each_row_of_operations_earns_its_points_as_it_is_written():

@@ -10,6 +10,8 @@ import pytest
 import gradbook as gb
 from gradbook.exercises.projects.network import network
 from gradbook.exercises.projects.regression import regression
+from gradbook.exercises.self_check import try_answer
+from gradbook.exercises.sheets import public_sheet
 from gradbook.exercises.training import load_images
 
 both_projects = pytest.mark.parametrize(
@@ -95,3 +97,17 @@ def test_the_finale_learns_with_a_students_own_code(project, capsys, monkeypatch
     assert min(accuracies) >= 78
     if project is network:
         assert float(re.search(r"gap is (\S+)", printed)[1]) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("project", "name", "old", "new"),
+    [
+        (network, "train_network", "return theta,", "return theta[:4],"),
+        (regression, "fit_by_sgd", "return W, b,", "return W, float(np.mean(b)),"),
+    ],
+)
+def test_a_loop_must_suit_every_model(project, name, old, new):
+    (part,) = [part for part in project.parts if part.name == name]
+    assert old in part.source()
+    names = notebook(references(project) + "\n" + part.source().replace(old, new))
+    assert not try_answer(names[name], public_sheet(part), names)

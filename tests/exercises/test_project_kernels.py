@@ -162,3 +162,18 @@ def test_the_page_shows_what_its_text_says(capsys):
     assert "`image[0, -1]`" in " ".join(printed.split())
     assert "[[0. 3. 3. 3. 0. 0.]\n [0. 0. 3. 3. 3. 0.]]" in printed
     assert "reads=12, writes=8, busiest=2, busiest_shared=4" in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("adam_kernel", "cuda.grid(1)", "4 * cuda.blockIdx.x + cuda.threadIdx.x"),
+        (
+            "add_bias_kernel",
+            "cuda.grid(2)",
+            "4 * cuda.blockIdx.x + cuda.threadIdx.x, cuda.grid(2)[1]",
+        ),
+    ],
+)
+def test_a_kernel_may_not_assume_the_size_of_a_block(name, old, new):
+    assert not verdict_on(PARTS[name].source().replace(old, new), name)

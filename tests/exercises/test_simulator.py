@@ -205,6 +205,26 @@ def test_the_order_of_threads_and_blocks_does_not_matter(kind, body, _, monkeypa
             run(body, MIRROR)
 
 
+@pytest.mark.parametrize(
+    "two",
+    ["[cuda.shared.array(4) for _ in range(2)]", "tile(), tile()"],
+)
+def test_one_declaration_is_not_taken_for_two_arrays(two):
+    body = f"a, b = {two}\na[t], b[t] = 1, 2\nout[i] = a[t] + b[t]"
+    with pytest.raises(faults.DeclaredTwice, match=r"write `cuda.shared.array` twice"):
+        run(body, "def tile(): return cuda.shared.array(4)")
+
+
+def test_a_declaration_in_a_loop_gives_the_same_array():
+    body = """
+        for k in range(3):
+            s = cuda.shared.array(4)
+            s[t] = s[t] + 1 if k else x[i]
+        out[i] = s[t]
+    """
+    assert run(body)[0] == list(range(2, 10))
+
+
 SHARING = [
     ("s[t] = x[i]", "s = np.zeros(4)", "ndarray `s`"),
     ("s.append(x[i])", "s = []", "list `s`"),

@@ -136,6 +136,18 @@ FAULTS = [
     (TRAINS | {"bounds": "at_least(0.7, 'recall')"}, LEARNS, "a measure is"),
     (TRAINS | {"bounds": "at_least(70, 'accuracy')"}, LEARNS, "must be at least 70"),
     (TRAINS | {"bounds": "at_least(0.9, 'accuracy')"}, LEARNS, "more than luck"),
+    (TRAINS | {"bounds": "at_most(0.99, 'accuracy')"}, LEARNS, "use at_least"),
+    (TRAINS | {"bounds": "at_least(0, 'mean squared error')"}, LEARNS, "use at_most"),
+    (TRAINS | {"bounds": "at_least(0.5, 'accuracy')"}, LEARNS, "same prediction"),
+    (TRAINS | {"bounds": "at_most(0.3, 'mean squared error')"}, LEARNS, "same pred"),
+    *[
+        ({"statement": rf"'So $\{tex}$.'"}, PLAIN, "statement has a control character")
+        for tex in ("frac12", "theta", "alpha", "beta", "rho", "vec x", "nabla L")
+    ],
+    ({"hints": r"['', '$\times$']"}, PLAIN, "hint 2 has a control character"),
+    ({"explanation": r"'$\bar x$'"}, PLAIN, "explanation has a control character"),
+    ({}, PLAIN + "\nf.add_mistake('m', '\\beta', {'2': '3'})", "lesson has a control"),
+    ({}, in_project("parts=[f]").replace("n=''", r"n='\rho'"), "introduction has a"),
     (TRAINS | {"seconds": "None"}, LEARNS, "needs seconds="),
     (TRAINS | {"inputs": "vector"}, LEARNS, "the held-back targets"),
     (TRAINS | {"inputs": "lambda r, n: (r.random(9), 1)"}, returning("1"), "an array"),
@@ -175,6 +187,19 @@ def test_a_mistake_may_name_its_arguments_as_it_likes(tmp_path):
     )
     (mistake,) = sheets.public_sheet(catalogue.private([file])[0])["mistakes"]
     assert all("result" in seen for seen in mistake["seen"])
+
+
+def test_an_output_may_appear_only_in_the_edges(tmp_path):
+    (file := tmp_path / "mine.py").write_text(
+        f"""{HEAD}
+@exercise(chapter="c", title="", statement="Indented\\n\\tby a tab.", inputs=vector,
+          edges=[(np.ones(9),)], points=dict(short=1, long=1))
+def f(x):
+    return dict(long=x) if len(x) == 9 else dict(short=x)
+"""
+    )
+    sheet = sheets.public_sheet(catalogue.private([file])[-1])
+    assert list(sheet["several"]["dict"]) == ["short", "long"]
 
 
 def test_a_support_module_may_need_only_numpy(tmp_path):

@@ -9,6 +9,7 @@ from typing import Any
 from gradbook.exercises import source
 from gradbook.exercises.definition import Exercise
 from gradbook.exercises.training import MOST_SHOWN
+from gradbook.exercises.validation import check_text
 from gradbook.exercises.variants import free_names
 
 
@@ -62,6 +63,7 @@ def project(
     """
     if not (isinstance(name, str) and re.fullmatch(r"[\w-]+", name)):
         raise ValueError(f"project {name!r}: give a name like softmax-from-scratch")
+    check_text(str(introduction), f"project {name}: its introduction")
     introduction = inspect.cleandoc(str(introduction)).strip()
     if fault := _in_parts(name, parts):
         raise ValueError(f"project {name}: {fault}")

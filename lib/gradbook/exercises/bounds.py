@@ -10,6 +10,7 @@ MEASURES: dict[str, Any] = {
     "mean squared error": lambda predicted, target: (predicted - target) ** 2,
 }
 AT_LEAST, AT_MOST = "at least", "at most"
+SIDES = {"accuracy": AT_LEAST, "mean squared error": AT_MOST}  # on which good is
 
 
 class Bound(NamedTuple):
@@ -35,9 +36,10 @@ def at_least(limit: Any, measure: str = "") -> Bound:
 
     Args:
         limit: A number, or a function of the exercise's arguments that gives one.
-        measure: ``"accuracy"`` or ``"mean squared error"`` makes a training task. The
-            output is then an array of predictions, the exercise's `inputs` returns
-            their targets as one more item, and the limit is on that measure.
+        measure: ``"accuracy"``, or for `at_most` ``"mean squared error"``, makes a
+            training task. The output is then an array of predictions, the exercise's
+            `inputs` returns their targets as one more item, and the limit is on that
+            measure.
     """
     return Bound(AT_LEAST, limit, measure)
 

@@ -24,6 +24,8 @@ __all__ = ["Sheet", "Verdict", "agreement", "judge"]
 RIGHT, PARTLY, WRONG, NOT_ATTEMPTED = "right", "partly right", "wrong", "not attempted"
 UNDECIDED = "undecided"  # only `check` says so
 REVIEW = "needs review"  # only the grader says so
+BLANK = "Write your answer in place of the `raise`."
+AS_GIVEN = "It still behaves as the code that you were given."
 
 
 @dataclass
@@ -71,6 +73,10 @@ class Verdict:
 def refusal(sheet: Sheet, calls: list[str]) -> Verdict:
     """The verdict on an answer that uses what it may not."""
     allowed = ["NumPy", "plain Python", *(f"gb.{name}" for name in sheet["lent"])]
+    allowed += [
+        f"the {name.split('.')[-1]} module" for name in sheet.get("support", [])
+    ]
+    allowed += [f"your {part}" for part in sheet.get("builds_on", [])]
     message = (
         f"It uses {', '.join(calls)}. This exercise permits only: {', '.join(allowed)}."
     )
@@ -88,15 +94,15 @@ def judge(sheet: Sheet, seen: list[Observation]) -> Verdict:
         return Verdict(name, RIGHT, passed(sheet, seen, len(seen)))
     outputs = earned(sheet, seen)
     if not outputs and all(error_kind(one) == "NotImplementedError" for one in seen):
-        message = "Write your answer in place of the `raise`."
-        shows = "printed" in seen[0] or "driver" in sheet  # a class has several
+        # A class has several, so say which.
+        elsewhere = not seen[0].get("line", "").startswith(f"It stopped in {name},")
+        shows = "printed" in seen[0] or ("driver" in sheet and elsewhere)
         details = example(sheet, 0, seen[0]) if shows else ""
-        return Verdict(name, NOT_ATTEMPTED, message, details)
+        return Verdict(name, NOT_ATTEMPTED, BLANK, details)
     first = right.index(False)
     details = example(sheet, first, seen[first])
     if sheet["starter"] and all(agreement(sheet, seen, sheet["starter"])):
-        message = "It still behaves as the code that you were given."
-        return Verdict(name, NOT_ATTEMPTED, message, details)
+        return Verdict(name, NOT_ATTEMPTED, AS_GIVEN, details)
     message, mistake = _lesson(sheet, seen, first) or (symptom(sheet, first, seen), "")
     if mistake and (found := particulars(sheet, first, seen[first])):
         message += f"\n{found}"

@@ -7,7 +7,8 @@ import warnings
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from copy import deepcopy
-from types import GeneratorType
+from functools import partial
+from types import FunctionType, GeneratorType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,7 +24,7 @@ from gradbook.exercises.values import (
 )
 
 # "result"; or else "error" (with its "line") or "unusable", and as "partial" the named
-# outputs that it did give. Perhaps also "changed" and "printed".
+# outputs that it did give. Perhaps also "changed", "shared" and "printed".
 Observation: TypeAlias = dict[str, Any]
 
 MAX_TEXT = 600
@@ -65,6 +66,7 @@ def _observe_call(
 ) -> Observation:
     arguments, seen = decode(encoded), Observation()
     before, yielded = [*map(_snapshot, arguments)], dict[str, Any]()
+    lasting = _lasting(answer)
     try:
         with redirect_stdout(Notepad()) as notepad:
             result = answer(*arguments)
@@ -81,9 +83,34 @@ def _observe_call(
     for place, argument in enumerate(arguments):
         if before[place] != _snapshot(argument):
             seen["changed"] = place
+    for name, state in _lasting(answer).items():
+        if state != lasting.get(name):
+            seen["shared"] = name
     if notepad.getvalue():
         seen["printed"] = notepad.getvalue()
     return seen
+
+
+def _lasting(answer: Any) -> dict[str, Any]:
+    """Snapshots of the containers that are made once, where the answer is defined."""
+    if isinstance(answer, partial) and answer.args:  # a driver's
+        answer = answer.args[0]
+    found, functions = {}, [answer]
+    for owner in answer.__mro__ if isinstance(answer, type) else ():
+        for name, item in vars(owner).items():
+            if not name.startswith("__"):
+                found[f"`{owner.__name__}.{name}`, which all its objects share"] = item
+            functions.append(item)
+    for function in functions:
+        if isinstance(function, FunctionType):
+            names = function.__code__.co_varnames[: function.__code__.co_argcount]
+            for k, item in enumerate((function.__defaults__ or ())[::-1], 1):
+                found[f"the default of `{names[-k]}`, which all calls share"] = item
+    return {
+        name: _snapshot([*item] if isinstance(item, set) else item, depth=3)
+        for name, item in found.items()
+        if isinstance(item, (list, dict, set, np.ndarray))
+    }
 
 
 def _noted(result: Any, form: Form) -> Observation:

@@ -160,21 +160,22 @@ def _uses(
 ) -> Iterator[Any]:
     """Each dotted path that starts at a module, and each other object, that is read."""
     path = imported = ""
-    for instruction in dis.get_instructions(code):
+    steps = [i for i in dis.get_instructions(code) if i.opname != "EXTENDED_ARG"]
+    for k, instruction in enumerate(steps):
         op, name = instruction.opname, instruction.argval
-        if op == "EXTENDED_ARG":
-            continue
         if op == "IMPORT_NAME":
-            path = imported = name
+            # Unless it is `from a.b import`, this gives a, and `as` then takes its b.
+            imported = name if steps[k - 1].argval else ""
+            path = imported or name.split(".")[0]
             if name.split(".")[0] != "gradbook":
                 yield name
         elif op == "IMPORT_FROM":
-            path = f"{imported}.{name}"
+            path = f"{imported or path}.{name}"
         elif path and op in ("LOAD_ATTR", "LOAD_METHOD"):
             path += f".{name}"
         elif path and op.startswith("STORE_") and isinstance(name, str):
             imports, path = imports | {name: path}, ""
-        elif op not in ("SWAP", "POP_TOP"):
+        elif op not in ("SWAP", "ROT_TWO", "POP_TOP"):
             if path:
                 yield path
             path = ""

@@ -13,6 +13,8 @@ from typing import Any
 from gradbook.exercises.carrying import defined, driven, provided
 from gradbook.exercises.comparing import Sheet, holds_back
 from gradbook.exercises.judging import (
+    AS_GIVEN,
+    BLANK,
     NOT_ATTEMPTED,
     UNDECIDED,
     WRONG,
@@ -26,6 +28,7 @@ from gradbook.exercises.timer import IS_TIMED, OutOfTime, time_limit
 
 CHECK_SECONDS = 0.8
 NEAR = 3  # times a time limit, within which the machine's speed could decide
+PROVISO = "so long as it relies only on what their statements say"
 
 
 def check_against(
@@ -88,8 +91,13 @@ def try_part(
     """Judge an answer, without blaming it for the earlier parts that it builds on."""
     sheet = sheet_for(name)
     verdict = try_answer(answer, sheet, variables)
-    if verdict or not (used := _earlier_parts_used(answer, sheet)):
+    if verdict or verdict.message == AS_GIVEN:
         return verdict
+    if not (used := _earlier_parts_used(answer, sheet)):
+        return verdict
+    calls = set(forbidden_calls(answer, permitted := permitted_by(sheet)))
+    if calls.difference(*(forbidden_calls(variables.get(p), permitted) for p in used)):
+        return verdict  # no earlier part makes that call
     if reference_for:
         import gradbook
 
@@ -100,20 +108,27 @@ def try_part(
             second = try_answer(answer, sheet, references)
         if not _inherits(answer, used):  # a base class cannot be swapped afterwards
             return with_references(verdict, second, used)
-    # The first that fails cannot blame one before it.
-    for part in sheet["builds_on"]:
-        own = variables.get(part)
-        theirs = try_answer(own, sheet_for(part), variables) if callable(own) else None
-        if theirs is not None and theirs.status != verdict.status == NOT_ATTEMPTED:
-            continue  # only a blank part can explain a blank
-        if not theirs:
-            needs = [each for u in used for each in sheet_for(u).get("builds_on", [])]
-            if part in used + needs:
-                return _waiting_for(part, verdict)
+    stopped = verdict.status == NOT_ATTEMPTED  # at a `raise`, in this part or another
+    if _has_blank(answer) and (stopped or not isinstance(answer, type)):
+        details = verdict.details if isinstance(answer, type) else ""  # which method
+        return Verdict(name, NOT_ATTEMPTED, BLANK, details)
+    below = {*used, *(p for u in used for p in sheet_for(u).get("builds_on", []))}
+    needed = {p: variables.get(p) for p in sheet["builds_on"] if p in below}
+    if blank := [p for p, own in needed.items() if _has_blank(own)]:
+        return _waiting_for(blank, "written", verdict)
+    faulty: list[str] = []
+    for part, own in needed.items():
+        if {*faulty} & {*sheet_for(part).get("builds_on", [])}:
+            continue  # it may fail only through the one before it
+        if not (callable(own) and try_answer(own, sheet_for(part), variables)):
+            faulty.append(part)
+    if faulty:
+        return _waiting_for(faulty, "right", verdict)
     if verdict.status != NOT_ATTEMPTED:
         verdict.details += (
             f"\nThe parts that it uses ({', '.join(used)}) pass their own checks. If "
-            "the fault is in one of them all the same, that will not cost this part."
+            "the fault is in one of them all the same, that will not cost this part, "
+            f"{PROVISO}."
         )
     return verdict
 
@@ -129,6 +144,8 @@ def with_references(own: Verdict, second: Verdict, parts: list[str]) -> Verdict:
         f"\nThat is with the right {', '.join(f'`{part}`' for part in parts)} in place "
         "of yours, so that a fault in an earlier part does not cost this one."
     )
+    if not second:
+        second.message += " It may rely only on what the statements say of those."
     return second
 
 
@@ -162,14 +179,26 @@ def _try_training(observed: Callable[..., Any], sheet: Sheet) -> Verdict:
     return verdict
 
 
-def _waiting_for(part: str, verdict: Verdict) -> Verdict:
+def _waiting_for(parts: list[str], state: str, verdict: Verdict) -> Verdict:
     message = (
-        f"It builds on `{part}`, which is not right yet: mend that first. That will "
-        f"not cost this part, which is also marked with a right `{part}` in its place."
+        f"It builds on {' and '.join(f'`{part}`' for part in parts)}, which "
+        f"{'are' if parts[1:] else 'is'} not {state} yet. That will not cost this "
+        "part, which is also marked with right earlier parts in place of yours, "
+        f"{PROVISO}."
     )
-    details = f"With your {part}: {verdict.message}\n{verdict.details}".strip()
-    status = NOT_ATTEMPTED if verdict.status == NOT_ATTEMPTED else UNDECIDED
-    return Verdict(verdict.name, status, message, details, share=verdict.share)
+    found = f"With your earlier parts as they are: {verdict.message}\n{verdict.details}"
+    details = "" if verdict.status == NOT_ATTEMPTED else found.strip()
+    return Verdict(verdict.name, UNDECIDED, message, details, share=verdict.share)
+
+
+def _has_blank(answer: Any) -> bool:
+    """Whether it, or a method of its own, begins by raising NotImplementedError."""
+    members = vars(answer).values() if isinstance(answer, type) else [answer]
+    return any(
+        member.__code__.co_names[:1] == ("NotImplementedError",)
+        for member in members
+        if isinstance(member, FunctionType)
+    )
 
 
 def _earlier_parts_used(answer: Any, sheet: Sheet) -> list[str]:

@@ -50,6 +50,7 @@ def make_sheet(exercise: Exercise, seed: int, repeats: int, avoid: Any = ()) -> 
         inputs, ordinary = _draw(exercise, rng, repeats, avoid)
     targets = decode(inputs[0].pop()).tolist() if exercise.trains else []
     form = _form(exercise, inputs)
+    _refuse_odd_outputs(exercise, outputs_of(form))
     expected = _run(exercise, exercise.reference, inputs, form)
     _refuse_unusable(exercise, expected)
     sheet: Sheet = {
@@ -86,6 +87,8 @@ def make_sheet(exercise: Exercise, seed: int, repeats: int, avoid: Any = ()) -> 
         # The self-check decides, so luck with the secret inputs must not overrule it.
         sheet = relaxed(sheet) if seed else sheet
         _refuse_out_of_bounds(relaxed(sheet, 0 if seed else -1))
+        if exercise.trains and not seed:
+            _refuse_a_free_pass(sheet)
     return sheet
 
 
@@ -166,11 +169,13 @@ def _form(exercise: Exercise, inputs: list[Any]) -> Form:
     with _blaming(exercise, "the reference"), np.errstate(all="ignore"):
         reference = _observed(exercise, exercise.reference)
         results = (reference(*decode(case)) for case in inputs)
-        form = form_of(
+        return form_of(
             [gather(r, {}) if isinstance(r, GeneratorType) else r for r in results],
             list(exercise.shares),
         )
-    outputs = outputs_of(form)
+
+
+def _refuse_odd_outputs(exercise: Exercise, outputs: list[str]) -> None:
     listed = f"its outputs are {', '.join(outputs)}" if outputs else "it has no outputs"
     if exercise.shares and set(exercise.shares) != set(outputs):
         raise ValueError(
@@ -184,7 +189,6 @@ def _form(exercise: Exercise, inputs: list[Any]) -> Form:
         )
     if odd := {name for name in outputs if not name or "[" in name}:
         raise ValueError(f"{exercise.name}: an output cannot be named {min(odd)!r}")
-    return form
 
 
 def _run(
@@ -197,7 +201,7 @@ def _run(
         for seen in observed:
             if isinstance(answer, Variant) and seen.get("error", "").startswith(TYPOS):
                 raise ValueError(f"it raises {seen['error']}")
-            for private in ("line", "printed"):
+            for private in ("line", "printed", "shared"):
                 seen.pop(private, None)
     return observed
 
@@ -256,6 +260,20 @@ def _refuse_out_of_bounds(sheet: Sheet) -> None:
                     f"{measured(value, limit):.4g}, and must be {limit['side']} "
                     f"{limit['limit']:.4g}{luck}"
                 )
+
+
+def _refuse_a_free_pass(sheet: Sheet) -> None:
+    """The best constant is the targets' mean, or else the commonest of them."""
+    (limit,) = [limit for limit in sheet["bounds"][0].values() if limit["measure"]]
+    targets = np.array(limit["targets"])
+    values, counts = np.unique(targets, return_counts=True)
+    for constant in (targets.mean(axis=0), values[counts.argmax()]):
+        if within(guess := np.broadcast_to(constant, targets.shape), limit):
+            raise ValueError(
+                f"{sheet['name']}: the same prediction for every row has "
+                f"{limit['measure']} {measured(guess, limit):.4g}, which is "
+                f"{limit['side']} {limit['limit']:.4g}. Make the bound stricter."
+            )
 
 
 @cache

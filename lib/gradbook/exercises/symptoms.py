@@ -1,5 +1,6 @@
 """Put into words how an answer fails, and show the input on which it does."""
 
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,18 @@ def symptom(sheet: Sheet, case: int, seen: list[Observation]) -> str:
     plain = _on_one_input(sheet, case, seen[case])
     if case >= sheet["ordinary"] or "changed" in seen[case]:
         return plain
+    gap = "\n" if "error" in seen[case] else " "  # an error may have no full stop
+    if shared := next((one["shared"] for one in seen if "shared" in one), ""):
+        return (  # in place of a pattern, which would be one of the tests' order
+            f"{plain}{gap}It changes {shared}, so each use starts from what the last "
+            "one left there. Make a new one each time: for an object, in `__init__`."
+        )
     pattern = _pattern(sheet, seen[: sheet["ordinary"]])
     if pattern and seen[sheet["ordinary"] :] and pattern != _pattern(sheet, seen):
         pattern = f"Leaving aside the extreme inputs: {pattern}"
-    gap = "\n" if "error" in seen[case] else " "  # an error may have no full stop
+    if "the right shape" in plain and "wrong shape" in pattern:
+        plain = f"On the input below, {plain[0].lower()}{plain[1:]}"
+        pattern = f"On others it has the wrong shape. {pattern}"
     return plain + gap * bool(pattern) + pattern
 
 
@@ -39,9 +48,13 @@ def example(sheet: Sheet, case: int, seen: Observation) -> str:
         for name, value in zip(sheet["parameters"], arguments, strict=True):
             lines.append(f"  {name} = {describe(value, len(name) + 5)}")
     wrong = {part.get("name") for part in _wrong_parts(sheet, case, seen)}
-    for label, one in [("expected:", sheet["expected"][case]), ("actual:  ", seen)]:
+    expected = sheet["expected"][case]
+    for label, one, other in [
+        ("expected:", expected, seen),
+        ("actual:  ", seen, expected),
+    ]:
         shown = [
-            _labelled(part)
+            _labelled(_without_shared_lines(part, other.get("result", [])))
             for part in one.get("result", [])
             if output_of(part) not in limits
             and (not wrong or part.get("name") in wrong)
@@ -82,6 +95,16 @@ def _labelled(part: Part) -> str:
     return label + describe(decode_result([part])[0], 10 + len(label))
 
 
+def _without_shared_lines(part: Part, others: list[Part]) -> Part:
+    """Of a text of several lines, those that the other result's does not have."""
+    twins = [p for p in others if p.get("name") == part.get("name") and "text" in p]
+    if "text" not in part or not twins:
+        return part
+    theirs = twins[0]["text"].split("\n")
+    lines = [line for line in part["text"].split("\n") if line not in theirs]
+    return part | {"text": "\n".join(lines)} if lines else part
+
+
 def _names(parts: list[Part]) -> list[str]:
     return [part.get("name", "") for part in parts]
 
@@ -116,7 +139,7 @@ def _on_one_input(sheet: Sheet, case: int, seen: Observation) -> str:
     if not (exact := [part for part in wrong if output_of(part) not in limits]):
         return " ".join(standing(part, limits[output_of(part)]) for part in wrong)
     if "text" in exact[0]:
-        return f"{_called(exact[0])} is not the text that was expected."
+        return _in_text(exact[0], sheet["expected"][case]["result"])
     infinite = [p for p in exact if not np.isfinite(p.get("data", [])).all()]
     if case >= sheet["ordinary"]:
         fault = "overflows to infinity or NaN" if infinite else "loses its accuracy"
@@ -130,6 +153,15 @@ def _on_one_input(sheet: Sheet, case: int, seen: Observation) -> str:
             "Look for a division by 0, or log(0)."
         )
     return f"{_called(exact[0])} has the right shape, and the wrong value."
+
+
+def _in_text(ours: Part, expected: list[Part]) -> str:
+    """The first line that differs."""
+    theirs = expected[_names(expected).index(ours.get("name", ""))]
+    lines = (str(part.get("text")).strip().split("\n") for part in (ours, theirs))
+    found, wanted = next((a, b) for a, b in zip_longest(*lines) if a != b)
+    found, wanted = ("nothing" if x is None else repr(x[:200]) for x in (found, wanted))
+    return f"{_called(ours)} says {found}, where it should say {wanted}."
 
 
 def _in_form(ours: list[Part], theirs: list[Part]) -> str:

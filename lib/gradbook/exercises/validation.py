@@ -3,12 +3,13 @@
 import inspect
 import json
 import math
+import re
 from collections.abc import Callable, Mapping
 from numbers import Real
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from gradbook.exercises.bounds import MEASURES, Bound
+from gradbook.exercises.bounds import MEASURES, SIDES, Bound
 from gradbook.exercises.permissions import is_own
 from gradbook.exercises.variants import free_names
 
@@ -17,6 +18,11 @@ if TYPE_CHECKING:
 
 RESERVED = ("np", "gb", "check", "driver", "finale", "load_images")
 MAX_SECONDS = 300
+# What Python makes of TeX in a string that lacks its r. A tab may also indent a line,
+# and a new line is suspect only where the rest of a command such as \nabla follows.
+ESCAPED = re.compile(
+    r"[\x00-\x08\x0b-\x1f]|(?<![\n\t])\t|\n(?=(abla|eq|otin)(?![a-z])|u[$_^])"
+)
 
 
 def check_arguments(
@@ -36,6 +42,20 @@ def check_arguments(
                 )
     if fault := _conflict(reference, options):
         raise ValueError(f"{reference.__name__}: {fault}")
+    for name in ("title", "statement", "explanation"):
+        check_text(options[name], f"{reference.__name__}: its {name}")
+    for number, hint in enumerate(options["hints"], start=1):
+        check_text(hint, f"{reference.__name__}: hint {number}")
+
+
+def check_text(text: str, subject: str) -> None:
+    """Refuse Markdown in which Python has taken a backslash of TeX for its own."""
+    if found := ESCAPED.search(text):
+        near = text[found.start() : found.start() + 12]
+        raise ValueError(
+            f"{subject} has a control character, at {near!r}. Put an r before the "
+            'string, as in r"$\\theta$", so that its backslashes are kept.'
+        )
 
 
 def check_code(exercise: "Exercise") -> None:
@@ -57,6 +77,7 @@ def check_code(exercise: "Exercise") -> None:
     for function, lesson in exercise.mistakes:
         if not (isinstance(lesson, str) and hasattr(function, "__name__")):
             raise ValueError(f"{exercise.name}: a mistake needs a lesson, and code")
+        check_text(lesson, f"{exercise.name}, mistake {function.__name__}: its lesson")
         if unknown := free_names(exercise.source(function)) - known:
             raise ValueError(
                 f"{exercise.name}, mistake {function.__name__}: it uses the unknown "
@@ -165,6 +186,12 @@ def _conflict(reference: Any, options: dict[str, Any]) -> str:
         return "inputs are passed by position: name each one, with no * or **"
     if parameters and not options["inputs"]:
         return "it has arguments, so it needs inputs=lambda rng, size: (...)"
+    for side, _, measure in measures:
+        if side != SIDES[measure]:
+            return (
+                f"{measure} {side} a limit would reward bad answers: "
+                f"use {SIDES[measure].replace(' ', '_')}"
+            )
     if measures and not options["seconds"]:
         return "a training task needs seconds=, the time that it is allowed"
     if measures and (measures[1:] or options["edges"] or options["extreme"]):

@@ -110,7 +110,7 @@ SAME = {
         "squares",
         squares("dict(loss=w @ w, gradient=None)"),
         1 / 3,
-        "for `gradient` None",
+        "a `gradient` that is None",
     ),
     "a missing key": (
         "squares",
@@ -217,7 +217,7 @@ BROKEN = {
 def test_a_broken_early_part_does_not_cost_a_later_one(hand_in, how):
     later = RIGHT["descend"], RIGHT["descend_twice"]
     checked, marked = hand_in("descend_twice", BROKEN[how], *later)
-    assert checked.status in (UNDECIDED, "not attempted")
+    assert checked.status == UNDECIDED
     assert "builds on `squares`" in checked.message
     assert "will not cost" in checked.message
     assert marked
@@ -231,6 +231,106 @@ def test_a_later_parts_own_fault_is_its_own(hand_in):
     for verdict in hand_in("descend", BROKEN["wrong"], "descend = lambda w, o: w"):
         assert verdict.status == "wrong"
     assert hand_in("descend", BROKEN["wrong"], wrong)[1].status == "wrong"
+
+
+def test_a_blank_part_is_not_attempted_whatever_it_builds_on(hand_in):
+    for earlier in (BROKEN["blank"], BROKEN["wrong"]):
+        for verdict in hand_in("descend", earlier, KINDS["descend"].stub()):
+            assert (verdict.status, verdict.details) == ("not attempted", "")
+
+
+def test_a_blank_function_with_a_driver_shows_no_failing_input(hand_in):
+    assert hand_in("frugal", KINDS["frugal"].stub())[0].details == ""
+    assert "in forward" in hand_in("Affine", KINDS["Affine"].stub())[0].details
+
+
+def with_an_extra(gradient):
+    return f"def squares(w, k=1):\n    return dict(loss=w @ w, gradient={gradient})"
+
+
+def test_relying_on_an_extra_of_a_faulty_part_is_reviewed(hand_in):
+    later = changed("descend", "squares(w)", "squares(w, k=1)")
+    checked, marked = hand_in("descend", with_an_extra("w"), later)
+    assert "so long as it relies only on what their statements say" in checked.message
+    assert marked.status == REVIEW
+    assert "the student's faulty squares" in marked.message
+    assert "keyword" in marked.details and "keyword" not in marked.message
+
+
+def test_a_later_parts_own_fault_is_not_reviewed(hand_in):
+    later = changed("descend", "squares(w)", "squares(w, k=1)")
+    marked = hand_in("descend", with_an_extra("2 * w"), later.replace("w - ", "w + "))[
+        1
+    ]
+    assert marked.status == "wrong" and "keyword" not in marked.message
+    assert hand_in("descend", BROKEN["blank"], later)[1].status == "wrong"
+    raises = changed("descend", '"gradient"', '"slope"')
+    assert hand_in("descend", BROKEN["wrong"], raises)[1].status == "wrong"
+
+
+def test_every_faulty_earlier_part_is_named_and_none_is_blamed_alone():
+    def sheet_for(name):  # as if the two were unrelated
+        sheet = public_sheet(KINDS[name])
+        return (
+            sheet | {"builds_on": ["Affine", "squares"]} if name == "descend" else sheet
+        )
+
+    code = f"{UNFINISHED}\n" + changed("descend", "return", "Affine\n    return")
+    exec(code, names := {"__name__": "__main__", "np": np})
+    verdict = try_part(names["descend"], "descend", sheet_for, names)
+    assert "builds on `Affine` and `squares`" in verdict.message
+    assert verdict.details.startswith("With your earlier parts as they are: It raised")
+
+
+@pytest.mark.parametrize("earlier", [RIGHT["squares"], BROKEN["wrong"]])
+def test_a_refusal_names_the_call_and_all_that_is_permitted(hand_in, earlier):
+    plot = "import matplotlib.pyplot as plt\n    plt.plot(w)\n    return"
+    for verdict in hand_in("descend", earlier, changed("descend", "return", plot)):
+        assert (verdict.status, verdict.details) == ("wrong", "")
+        assert verdict.message == (
+            "It uses matplotlib.pyplot, matplotlib.pyplot.plot. "
+            "This exercise permits only: NumPy, plain Python, your squares."
+        )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("    def __init__", "    xs = []\n    def __init__", "`Affine.xs`"),
+        ("line):", "line, xs=[]):\n        self.xs = xs", "the default of `xs`"),
+    ],
+)
+def test_state_that_objects_share_is_named(hand_in, old, new, words):
+    code = changed("Affine", old, new)
+    code = code.replace("self.x = x", "self.xs.append(x); self.x = self.xs[0]")
+    for verdict in hand_in("Affine", code):
+        assert f"It changes {words}" in verdict.message
+
+
+def test_a_wrong_value_and_a_wrong_shape_are_told_apart(hand_in):
+    code = squares("dict(loss=w @ w, gradient=-w[:2])")
+    message = hand_in("squares", code)[0].message
+    assert "On the input below, `gradient` has the right shape" in message
+    assert "On others it has the wrong shape" in message
+
+
+DEEP = "def two(n):\n    return two(n - 1) if n else 2\nk = two(1500)"
+SETTINGS = [
+    ("import sys\nsys.setrecursionlimit(20000)", DEEP),
+    ("from sys import *\nif getrecursionlimit() < 9000: setrecursionlimit(9000)", DEEP),
+    ("import deeper", DEEP),
+    ("np.random.seed(7)", "k = np.random.randint(100) - 45"),
+    ("import random\nrandom.seed(7)", "k = random.randrange(100) - 39"),
+    ("np.seterr(divide='raise')", "try: k = np.ones(1) / 0\nexcept Exception: k = 2"),
+    ("np.set_printoptions(precision=0)", "k = float(str(np.array([2.2]))[1:-1])"),
+]
+
+
+@pytest.mark.parametrize(("setting", "code"), SETTINGS)
+def test_a_setting_in_an_earlier_cell_holds_for_the_grader(hand_in, setting, code):
+    files = {"deeper.py": "import sys\nsys.setrecursionlimit(9000)"}
+    answer = squares("dict(loss=w @ w, gradient=k * w)")
+    assert all(hand_in("squares", setting, code, answer, files=files))
 
 
 def test_a_broken_base_class_does_not_cost_the_derived_one(hand_in):
@@ -310,7 +410,7 @@ def test_no_process_holds_the_reference_of_the_part_that_it_marks(kinds):
 
     with sandbox.Sandbox(sandbox.prepare("none")) as box:  # so that it has /proc
         assert not finds(box, "descend_twice", "third", helped=True)
-        assert finds(box, "descend_twice", "second", helped=False)  # it is remembered
+        assert finds(box, "descend_twice", "second", helped=True)  # the search works
         assert not finds(box, "descend", "second", helped=True)
         assert not finds(box, "squares", "first", helped=False)
 

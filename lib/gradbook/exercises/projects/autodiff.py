@@ -938,20 +938,27 @@ def layer_case(rng: Rng, N: int, n_in: int, n_out: int) -> Case:
 
 
 def through_layer(Layer: Answer, W: Array, b: Array, A: Array, G: Array) -> Outputs:
-    wide, twin = (Layer(200, 50, np.random.default_rng(0)) for _ in range(2))
-    other = Layer(200, 50, np.random.default_rng(1))
-    if not (hasattr(wide.W, "routes") and hasattr(wide.b, "routes")):
-        raise TypeError("W and b should be Nodes, or they can have no gradients")
-    first, same, different = (layer.W.value for layer in (wide, twin, other))
-    b_0, is_seeded = wide.b.value, (first == same).all() and (first != different).any()
-    start = [
-        f"For 200 inputs and 50 outputs, W has shape {first.shape}.",
-        f"Its mean square is about {np.round(400 * np.mean(first**2)) / 2:g} / n_in,",
-        f"about {np.mean(first > 0).round(1):.0%} of it is positive,",
-        f"and it is {'' if is_seeded else 'not '}decided by rng.",
-        f"b has shape {b_0.shape}, and is {'not ' if b_0.any() else ''}zero.",
-    ]
-    yield "start", " ".join(start)
+    start = []
+    for n_in, n_out in [(200, 50), (25, 400), (2, 5000)]:
+        wide = Layer(n_in, n_out, np.random.default_rng(0))
+        if not (hasattr(wide.W, "routes") and hasattr(wide.b, "routes")):
+            raise TypeError("W and b should be Nodes, or they can have no gradients")
+        W_0, b_0 = wide.W.value, wide.b.value
+        square = np.round(2 * n_in * np.mean(W_0**2)) / 2
+        facts = [
+            f"W has shape {W_0.shape}",
+            f"the mean square of W is about {square:g} / n_in",
+            f"about {np.mean(W_0 > 0).round(1):.0%} of W is positive",
+            f"b has shape {b_0.shape}",
+            f"b is {'not ' if b_0.any() else ''}zero",
+        ]
+        start += [f"with {n_in} inputs and {n_out} outputs, {fact}" for fact in facts]
+    first, same, other = (
+        Layer(5, 4, np.random.default_rng(seed)).W.value for seed in (0, 0, 1)
+    )
+    is_seeded = (first == same).all() and (first != other).any()
+    start.append(f"W is {'' if is_seeded else 'not '}decided by rng")
+    yield "start", "\n".join(start)
 
     layer, inputs = Layer(W.shape[1], len(W), np.random.default_rng(0)), Node(A)
     layer(A)
@@ -1032,6 +1039,12 @@ LinearLayer.add_mistake(
     {"2 / n_in": "2 / n_out"},
 )
 LinearLayer.add_mistake(
+    "one_scale_for_all",
+    "The weights have one scale, whatever the layer's size. Their variance should be "
+    "2 / n_in, so that a wide layer's sums are no larger than a narrow one's.",
+    {"np.sqrt(2 / n_in)": "0.1"},
+)
+LinearLayer.add_mistake(
     "its_own_generator",
     "Draw from the `rng` that you are given. Then one seed repeats a whole run, and "
     "two layers of one shape still start differently.",
@@ -1061,12 +1074,19 @@ def network_case(rng: Rng, N: int, sizes: list[int]) -> Case:
 def through_network(
     Network: Answer, sizes: list[int], parameters: list[Array], X: Array, G: Array
 ) -> Outputs:
-    twin, net = (Network(list(sizes), np.random.default_rng(0)) for _ in range(2))
+    net, twin, other = (
+        Network(list(sizes), np.random.default_rng(seed)) for seed in (0, 0, 1)
+    )
     nodes, shapes = list(net.parameters()), [p.shape for p in parameters]
     if not all(hasattr(node, "routes") for node in nodes):
         raise TypeError("parameters() should be one flat list of nodes")
     if (found := [node.value.shape for node in nodes]) != shapes:
         raise ValueError(f"the parameters should have shapes {shapes}, not {found}")
+    wide = list(Network([20, 20, 20], np.random.default_rng(0)).parameters())
+    if (wide[0].value == wide[2].value).all():
+        raise ValueError("two layers start alike: draw each in turn with the one rng")
+    if (nodes[0].value == next(iter(other.parameters())).value).all():
+        raise ValueError("two seeds gave the same network: draw with rng")
     for node, same, value in zip(nodes, twin.parameters(), parameters, strict=True):
         if (node.value != same.value).any():
             raise ValueError("one seed gave two different networks: draw with rng")
@@ -1149,6 +1169,11 @@ ReLUNetwork.add_mistake(
     "relu_by_numpy",
     f"Only the last layer would learn. {CUT}",
     {"relu_node(layer(A))": "np.maximum(layer(A).value, 0)"},
+)
+ReLUNetwork.add_mistake(
+    "a_generator_for_each_layer",
+    "Give every layer the `rng` that you were given, and make no other.",
+    {"+ 1], rng)": "+ 1], np.random.default_rng(l))"},
 )
 ReLUNetwork.add_mistake(
     "a_list_of_lists",

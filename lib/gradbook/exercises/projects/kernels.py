@@ -98,7 +98,8 @@ standardize_kernel.add_mistake(
 
 
 def rows_and_bias(rng: Rng, rows: int, columns: int) -> Case:
-    return draw.numbers(rng, rows, columns), draw.numbers(rng, columns), [4, 2]
+    threads = [4, 2] if rows % 3 else [2, 3]
+    return draw.numbers(rng, rows, columns), draw.numbers(rng, columns), threads
 
 
 def launch_add_bias(kernel: Kernel, Z: Array, b: Array, threads: list[int]) -> Outputs:
@@ -846,7 +847,8 @@ def launch_adam(
         "s": cuda.to_device(s),
     }
     arguments = state["theta"], g, state["m"], state["s"], t, alpha, beta1, beta2, eps
-    traffic = cuda.launch(kernel, -(-len(g) // 4), 4, *arguments)
+    threads = 4 - len(g) % 2
+    traffic = cuda.launch(kernel, -(-len(g) // threads), threads, *arguments)
     return {
         "state": {name: array.copy_to_host() for name, array in state.items()},
         "accesses_per_thread": traffic.busiest,

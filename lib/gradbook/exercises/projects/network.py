@@ -746,8 +746,8 @@ AdamOptimizer.add_mistake(
 )
 
 
-def a_run(rng: Rng, N: int, B: int, epochs: int) -> Case:
-    return *a_batch(rng, [2, 3, 2], N), B, epochs, int(rng.integers(10**6))
+def a_run(rng: Rng, N: int, B: int, epochs: int, hidden: int = 1) -> Case:
+    return *a_batch(rng, [2, *[3] * hidden, 2], N), B, epochs, int(rng.integers(10**6))
 
 
 def with_a_slowing_rate(
@@ -788,7 +788,10 @@ def with_a_slowing_rate(
         rate at step $t$ is $1 / (1 + t)$.)
     """,
     inputs=lambda rng, size: a_run(rng, size + 2, 2, 1 + size // 3),
-    edges=lambda rng: [a_run(rng, *run) for run in [(3, 5, 2), (2, 1, 2), (7, 3, 3)]],
+    edges=lambda rng: [
+        a_run(rng, *run)
+        for run in [(3, 5, 2), (2, 1, 2), (7, 3, 3), (4, 2, 1, 0), (4, 2, 1, 2)]
+    ],
     use=with_a_slowing_rate,
     repeats=2,
     points={"theta": 2, "history": 1},

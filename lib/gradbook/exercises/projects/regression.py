@@ -501,6 +501,12 @@ def a_run(rng: Rng, N: int, B: int, epochs: int) -> Case:
     return W, b, X, y, decay, alpha, B, epochs, int(rng.integers(10**6))
 
 
+def with_a_matrix(rng: Rng) -> Case:
+    """W and b as softmax regression has them."""
+    arrays = (draw.numbers(rng, *s, limit=1) for s in [(2, 3), (2,), (5, 3), (5,)])
+    return *arrays, 0.5, 0.2, 2, 2, int(rng.integers(10**6))
+
+
 def on_squared_error(
     answer: Answer,
     W: Array,
@@ -516,9 +522,9 @@ def on_squared_error(
     def squared_error(
         W: np.ndarray, b: float, X: np.ndarray, y: np.ndarray, decay: float
     ) -> tuple[float, np.ndarray, float]:
-        r = X @ W + b - y
-        loss = np.mean(r**2) / 2 + decay / 2 * (W @ W)
-        return loss, X.T @ r / len(X) + decay * W, r.mean()
+        r = ((X @ W.T + b).T - y).T  # each output is fitted to y
+        loss = np.sum(r**2) / (2 * len(X)) + decay / 2 * np.sum(W**2)
+        return loss, r.T @ X / len(X) + decay * W, r.mean(axis=0)
 
     rng = np.random.default_rng(seed)
     return answer(squared_error, W, b, X, y, decay, alpha, B, epochs, rng)
@@ -543,7 +549,10 @@ def on_squared_error(
         as much as any other.
     """,
     inputs=lambda rng, size: a_run(rng, size + 2, 2, 1 + size // 2),
-    edges=lambda rng: [a_run(rng, *run) for run in [(3, 5, 2), (3, 1, 2), (7, 3, 3)]],
+    edges=lambda rng: [
+        *(a_run(rng, *run) for run in [(3, 5, 2), (3, 1, 2), (7, 3, 3)]),
+        with_a_matrix(rng),
+    ],
     use=on_squared_error,
     points={"W": 1, "b": 1, "history": 1},
     builds_on=[epoch_batches],

@@ -77,7 +77,11 @@ class Shared:
             thread.fail(
                 NotOnADevice, frame, what + "All threads must ask for the same."
             )
-        return arrays[key]
+        memory = arrays[key]._memory
+        if memory in thread.declared:  # a fault only if the first is still used
+            thread.declared[memory]._declared_again = frame.f_code, frame.f_lineno
+        thread.declared[memory] = DeviceArray(memory)
+        return thread.declared[memory]
 
 
 class Atomic:

@@ -46,6 +46,10 @@ class InputChanged(KernelError):
     """A thread writes to an array that is only an input."""
 
 
+class DeclaredTwice(KernelError):
+    """One declaration of shared memory is run twice, and taken for two arrays."""
+
+
 class BadLaunch(KernelError):
     """The launch asks for more than a device has."""
 

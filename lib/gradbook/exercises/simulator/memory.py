@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 import numpy as np
 
 from gradbook.exercises.simulator.faults import (
+    DeclaredTwice,
     InputChanged,
     KernelError,
     NotOnADevice,
@@ -71,6 +72,7 @@ class Thread:
         self.place, self.block = place, block
         self.reads = self.writes = self.shared_accesses = 0
         self.fault: KernelError | None = None
+        self.declared: dict[Memory, DeviceArray] = {}  # what it was last given of each
         self.start_phase()
 
     def start_phase(self) -> None:
@@ -102,10 +104,11 @@ def running_thread() -> Thread:
 class DeviceArray:
     """An array in a device's memory, or a row of one. It is used entry by entry."""
 
-    __slots__ = ("_memory", "_row", "shape")
+    __slots__ = ("_declared_again", "_memory", "_row", "shape")
 
     def __init__(self, memory: Memory, row: tuple[int, ...] = ()) -> None:
         self._memory, self._row, self.shape = memory, row, memory.shape[len(row) :]
+        self._declared_again: tuple[CodeType, int] | None = None  # and where
 
     @property
     def size(self) -> int:
@@ -201,6 +204,14 @@ class DeviceArray:
     ) -> int | None:
         """Where an entry lies among the values, or None if the index picks a row."""
         memory, place = self._memory, 0
+        if self._declared_again:
+            what = (
+                f"{verb} a shared array, but has since run "
+                f"{at_line(*self._declared_again)} again. Each place in the code "
+                "declares one array, however often it runs, so that gave the same one. "
+                "For two arrays, write `cuda.shared.array` twice."
+            )
+            thread.fail(DeclaredTwice, frame, what)
         if not memory.name:  # a shared array is called what the kernel calls it
             names = [name for name, item in frame.f_locals.items() if item is self]
             memory.name = min(names, default="shared")

@@ -57,7 +57,7 @@ def mark(submission: Submission, assignment: Assignment, launch: Launch) -> Mark
     marks, doubted = Marks(work.file.name, files=choice.fates), defaultdict(list)
     with Sandbox(launch) as sandbox:
         for question in assignment.questions:
-            name, search = question.name, Search(question, sandbox)
+            name, search = question.name, Search(question, sandbox, marks.verdicts)
             try:
                 verdict, reading = _settle(work, choice, search)
             except ValueError as error:  # it is past a limit
@@ -116,7 +116,10 @@ def _doubt(verdict: Verdict, work: Work, choice: Choice) -> str:
         return f"it needs what is not here: {lack[0]}"
     if work.absent and (name not in work.answers or "NameError" in text):
         return f"it needs what is not here: {', '.join(work.absent)}"
-    if (change := OF_A_VERSION.search(text)) and not _saw_it_fail(work, name):
+    change = OF_A_VERSION.search(text)
+    # No version changes the arguments of an exercise's own function or method.
+    ours = change and re.split(r"\W", change[0])[0] in work.notebook.driven
+    if change and not ours and not _saw_it_fail(work, name):
         return f"it may need another version of Python or NumPy: {change[0]}"
     if file := choice.passed.get(name):
         where = "" if file == work.file.name else f" in {file}"

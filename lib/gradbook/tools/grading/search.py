@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from gradbook.exercises.judging import REVIEW, Verdict
+from gradbook.exercises.judging import NOT_ATTEMPTED, REVIEW, Verdict
 from gradbook.exercises.self_check import with_references
 from gradbook.tools.grading import trial
 from gradbook.tools.grading.assignment import Question
@@ -25,8 +25,13 @@ class Finding(NamedTuple):
 class Search:
     """The limits count runs and not seconds, so the machine does not set them."""
 
-    def __init__(self, question: Question, sandbox: Sandbox) -> None:
+    def __init__(
+        self, question: Question, sandbox: Sandbox, earlier: Iterable[Verdict]
+    ) -> None:
+        """`earlier` has the verdicts so far, among them those of its earlier parts."""
         self.question, self.sandbox = question, sandbox
+        parts = question.sheet.get("builds_on", [])
+        self.unsound = [v for v in earlier if v.name in parts and not v]
         self.tried: dict[tuple[str, ...], Finding] = {}
         self.fatal: list[str] = []  # statements that end the run before the answer
         self.stopped = 0
@@ -63,11 +68,14 @@ class Search:
                 if "ended" in reply and reply["at"] in range(len(program)):
                     self.fatal.append(program[reply["at"]])
                     continue
-                self.tried[program] = Finding(self._helped(verdict, program), reading)
+                verdict = self._helped(verdict, reply, program)
+                self.tried[program] = Finding(verdict, reading)
             return self.tried[program]
         return None
 
-    def _helped(self, own: Verdict, program: tuple[str, ...]) -> Verdict:
+    def _helped(
+        self, own: Verdict, first: dict[str, Any], program: tuple[str, ...]
+    ) -> Verdict:
         """Failing with the student's earlier parts, it is tried with the references."""
         sheet = self.question.sheet
         if own or "builds_on" not in sheet:
@@ -79,4 +87,34 @@ class Search:
         second = trial.verdict_on(reply, self.question)
         if not second and REVIEW in (own.status, second.status):
             return second if second.status == REVIEW else own
+        if not second and _errors(reply) - _errors(first):
+            # It may rely on something that the student's parts have and ours lack.
+            if faulty := [v.name for v in self.unsound if v.status != NOT_ATTEMPTED]:
+                return _in_doubt(own, second, faulty)
+            if not self.unsound and second.credit <= own.credit:
+                return own
         return with_references(own, second, used)
+
+
+def _errors(reply: dict[str, Any]) -> set[str]:
+    """What a run raised, less the numbers in it. A blank's `raise` does not count."""
+    try:
+        texts = [one["error"] for one in reply.get("seen", []) if "error" in one]
+        texts += reply.get("errors", [])
+        errors = {re.sub(r"0x\w+|[-\d.]+", "", text) for text in texts}
+    except (TypeError, KeyError):  # the answer wrote the reply
+        return set()
+    return {error for error in errors if not error.startswith("NotImplementedError")}
+
+
+def _in_doubt(own: Verdict, second: Verdict, faulty: list[str]) -> Verdict:
+    doubt = (
+        f"it fails with the student's faulty {' and '.join(faulty)}, and raises "
+        "another error with the right earlier parts, so it may rely on something that "
+        "only the student's have"
+    )
+    details = (
+        f"With the right earlier parts: {second.message}\n{second.details}\n"
+        f"With the student's: {own.message}\n{own.details}"
+    )
+    return Verdict(own.name, REVIEW, doubt, details.strip())

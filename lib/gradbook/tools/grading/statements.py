@@ -1,6 +1,7 @@
 """Which names a top-level statement reads, and which it may change."""
 
 import ast
+import re
 import symtable
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -8,6 +9,11 @@ from typing import NamedTuple
 ANY_NAME = "*"  # among those that a statement changes, when reading it cannot tell
 REACH_ANY_NAME = {"exec", "eval", "globals", "locals", "vars", "setattr"}
 ONLY_LOOK = ("check", "print", "display")
+# These set the state of Python or NumPy, on which code depends without naming it.
+SETS_STATE = re.compile(
+    r"(.*\.)?(setrecursionlimit|set_int_max_str_digits|[gs]etcontext|seterr"
+    r"|set_printoptions|random\.(seed|set_?state))|seed"
+)
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 CONSTANTS = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.Tuple)
@@ -28,6 +34,7 @@ class Statement(NamedTuple):
     is_blank: bool  # a function, or a class's methods, only raise NotImplementedError
     is_fixed: bool  # no call can change what it binds: a number, function or module
     acts: bool  # it may change what it reads, as `table.append(1)` does
+    sets_state: bool
     cell: int = 0
     number: int | None = None  # its cell's execution count
 
@@ -65,10 +72,12 @@ def analyse(
     if any(isinstance(part, ast.alias) and part.name == "*" for part in parts):
         binds = binds.union(*(s.binds for inside in modules.values() for s in inside))
         stores.add(ANY_NAME)
-    if reads_now & REACH_ANY_NAME:
+    if reads_now & REACH_ANY_NAME or _sets_state(node):
         stores.add(ANY_NAME)
 
     for name, inside in modules.items():
+        if isinstance(node, IMPORTS) and any(s.sets_state for s in inside):
+            stores.add(ANY_NAME)
         source = f"__module_of__({name!r}, {[s.source for s in inside]!r})\n{source}"
         written = f"# {name}.py\n{as_written(inside)}\n# end of {name}.py\n\n{written}"
     return Statement(
@@ -84,6 +93,7 @@ def analyse(
         is_blank=_is_blank(node),
         is_fixed=not (decorators or modules) and _is_fixed(node),
         acts=bool(calls or decorators or updated or stores),
+        sets_state=_sets_state(node),
     )
 
 
@@ -104,6 +114,16 @@ def _replaced(node: ast.stmt, binds: set[str]) -> set[str]:
         parts = (part for target in node.targets for part in ast.walk(target))
         return {p.id for p in parts if isinstance(p, ast.Name) and p.id in binds}
     return binds if isinstance(node, (*FUNCTIONS, *IMPORTS, ast.ClassDef)) else set()
+
+
+def _sets_state(node: ast.stmt) -> bool:
+    """A loop that does so is left out: it is an experiment, and may take long."""
+    if isinstance(node, ast.If | ast.Try):
+        return any(map(_sets_state, node.body))
+    return isinstance(node, ast.Expr | ast.Assign) and any(
+        isinstance(part, ast.Call) and SETS_STATE.fullmatch(ast.unparse(part.func))
+        for part in ast.walk(node)
+    )
 
 
 def _is_blank(node: ast.stmt) -> bool:
