@@ -92,7 +92,7 @@ def test_a_blank_part_is_not_blamed_on_an_earlier_one_that_is_written():
         for name in ["relu_node", "ReLUNetwork"]
     )
     assert own.message == "Write your answer in place of the `raise`."
-    assert later.message.startswith("It builds on `relu_node`, which is not written")
+    assert later.message.startswith("It builds on `topological_order` and `relu_node`")
     assert (own.status, own.details, later.status) == ("not attempted", "", "undecided")
 
 

@@ -114,16 +114,15 @@ def try_part(
         return Verdict(name, NOT_ATTEMPTED, BLANK, details)
     below = {*used, *(p for u in used for p in sheet_for(u).get("builds_on", []))}
     needed = {p: variables.get(p) for p in sheet["builds_on"] if p in below}
-    if blank := [p for p, own in needed.items() if _has_blank(own)]:
-        return _waiting_for(blank, "written", verdict)
     faulty: list[str] = []
     for part, own in needed.items():
-        if {*faulty} & {*sheet_for(part).get("builds_on", [])}:
+        if not _has_blank(own) and {*faulty} & {*sheet_for(part).get("builds_on", [])}:
             continue  # it may fail only through the one before it
         if not (callable(own) and try_answer(own, sheet_for(part), variables)):
             faulty.append(part)
     if faulty:
-        return _waiting_for(faulty, "right", verdict)
+        blank = all(_has_blank(needed[part]) for part in faulty)
+        return _waiting_for(faulty, "written" if blank else "right", verdict)
     if verdict.status != NOT_ATTEMPTED:
         verdict.details += (
             f"\nThe parts that it uses ({', '.join(used)}) pass their own checks. If "

@@ -218,6 +218,7 @@ def test_a_broken_early_part_does_not_cost_a_later_one(hand_in, how):
     later = RIGHT["descend"], RIGHT["descend_twice"]
     checked, marked = hand_in("descend_twice", BROKEN[how], *later)
     assert checked.status == UNDECIDED
+    assert ("not written yet" in checked.message) == (how == "blank")
     assert "builds on `squares`" in checked.message
     assert "will not cost" in checked.message
     assert marked
