@@ -37,7 +37,7 @@ def test_the_code_passes_ruff(page, tmp_path):
 
 def test_the_table_of_contents_lists_every_page():
     assert sorted(PAGES) == sorted(path.stem for path in (ROOT / "book").glob("*.md"))
-    assert [page for page in PAGES if "{code-cell}" in source(page)] == NOTEBOOKS
+    assert [page for page in PAGES if "kernelspec:" in source(page)] == NOTEBOOKS
 
 
 def test_no_label_is_used_twice():

@@ -1,5 +1,6 @@
 """Stop an answer in a student's own Python, when it has computed for too long."""
 
+import gc
 import signal
 import sys
 import threading
@@ -24,11 +25,13 @@ def time_limit(seconds: float) -> Iterator[None]:
         return
     on_main = threading.current_thread() is threading.main_thread()
     start = _by_signal if on_main and hasattr(signal, "SIGPROF") else _by_thread
+    gc.freeze()  # or collecting a large notebook's garbage would count against it
     stop = start(seconds)
     try:
         yield
     finally:
         stop()
+        gc.unfreeze()
 
 
 def _by_signal(seconds: float) -> Callable[[], None]:

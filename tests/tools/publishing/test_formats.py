@@ -143,7 +143,8 @@ def test_the_pdf_has_receipts_and_solutions_but_no_folded_code(pdf):
 
 
 def test_contents_bookmarks_and_page_numbers_agree(pdf):
-    front, [sums], part, [chapter, sections] = pdf.outline
+    front, [sums], part, [chapter, sections], projects, [project] = pdf.outline
+    assert projects.title == "Projects"  # the guide's private one
     titles = [mark.title for mark in (front, sums, part, chapter)]
     assert titles == ["A <small> “book”", "Sums of x", "A part", "1. Taking away"]
     assert pdf.metadata.title == front.title
@@ -155,6 +156,7 @@ def test_contents_bookmarks_and_page_numbers_agree(pdf):
         assert mark.title.removesuffix(" x") in words
         assert words.startswith(f"{title} {numbers[-1]} ")  # the margins come first
     assert numbers[0] == 3 and numbers[-1] > numbers[2] == 4
+    numbers += [pdf.get_destination_page_number(project) + 1]
     assert text(pdf.pages[1:2]).endswith(" ".join(map(str, numbers)))
 
 
@@ -168,7 +170,7 @@ def test_links_stay_inside_the_pdf_and_it_names_no_machine(pdf, out):
         "https://example.org/"
     ]
     assert all(k["/Dest"].lstrip("/") in places for k in every if "/A" not in k)
-    assert len(targets(pdf.pages[1])) == 7  # a line of the contents each
+    assert len(targets(pdf.pages[1])) == 9  # a line of the contents each
     equation = places[targets(pdf.pages[2])[0]["/Dest"].lstrip("/")]
     assert pdf.get_destination_page_number(equation) == 3
     raw = (out / formats.PDF).read_bytes() + text(pdf.pages).encode()

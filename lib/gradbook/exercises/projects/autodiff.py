@@ -666,6 +666,7 @@ def differentiate(
         graph_case(rng, GRAPHS[5], (2,), (2,), DEEP),
     ],
     use=differentiate,
+    seconds=3,
     builds_on=[topological_order],
     bounds={"calls_per_rule": at_most(1)},
     points={"gradients": 3, "calls_per_rule": 1},
