@@ -144,7 +144,7 @@ def test_the_pdf_has_receipts_and_solutions_but_no_folded_code(pdf):
 
 def test_contents_bookmarks_and_page_numbers_agree(pdf):
     front, [sums], part, [chapter, sections], projects, [project] = pdf.outline
-    assert projects.title == "Projects"  # the guide's private one
+    assert projects.title == "For this class"  # the guide's private one
     titles = [mark.title for mark in (front, sums, part, chapter)]
     assert titles == ["A <small> “book”", "Sums of x", "A part", "1. Taking away"]
     assert pdf.metadata.title == front.title
