@@ -31,7 +31,9 @@ def test_the_prose_agrees_with_the_page(built_site, chapter, copy):
     page = (built_site / f"book/{chapter}.html").read_text("utf-8")
     prose = text(copy, "markdown")
     assert f'href="../notebooks/{chapter}.ipynb" download' in page
-    assert not re.search(r"(```|:::)\{|\{[\w:]+\}`|^\(.+\)=$|⟨", prose, re.MULTILINE)
+    assert not re.search(
+        r"(```|:::)\{|(?<![_^])\{[\w:]+\}`|^\(.+\)=$|⟨", prose, re.MULTILINE
+    )
 
     numbers = re.findall(r'class="eqno">\((.+?)\)', page)
     assert re.findall(r"\\tag\{(.+?)\}", prose) == numbers

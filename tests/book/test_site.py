@@ -128,6 +128,7 @@ def test_only_the_coordinates_of_matplotlibs_figures_are_rounded():
 
 def test_the_reference_has_every_public_name(built_site):
     html = (built_site / "book" / "api.html").read_text("utf-8")
-    names = [name for name in gb.__all__ if name != "datasets"]
+    names = [name for name in gb.__all__ if name not in ("datasets", "layers")]
+    names += [f"layers.{name}" for name in gb.layers.__all__]
     names += [f"datasets.{name}" for name in gb.datasets.__all__]
     assert not [name for name in names if f'id="gradbook.{name}"' not in html]
