@@ -58,7 +58,7 @@ def make_sheet(exercise: Exercise, seed: int, repeats: int, avoid: Any = ()) -> 
         "parameters": exercise.parameters(),
         "lent": exercise.lent,
         "several": form,
-        "tolerances": [exercise.rtol, _atol(exercise)],
+        "tolerances": [exercise.rtol, absolute_tolerance(exercise)],
         "inputs": inputs,
         "ordinary": ordinary,
         "expected": expected,
@@ -276,24 +276,30 @@ def _refuse_a_free_pass(sheet: Sheet) -> None:
             )
 
 
-@cache
-def _atol(exercise: Exercise) -> float:
+def absolute_tolerance(exercise: Exercise) -> float:
     """The same for every seed."""
     if exercise.atol is not None:
         return exercise.atol
+    return max(
+        1e-8, FLOAT32_ROUNDING * float(np.median(typical_sizes(exercise) or [0]))
+    )
+
+
+@cache
+def typical_sizes(exercise: Exercise) -> list[float]:
+    """The sizes of some results. There are none if no number is judged by agreement."""
     if exercise.trains or exercise.judge:
-        return 1e-8
+        return []
     rng, draw = np.random.default_rng(0), exercise.inputs
     with _blaming(exercise, "its inputs"):
         cases = [draw(rng, n) if draw else () for n in [*SIZES] * exercise.repeats]
         inputs = [[encode(item) for item in case] for case in cases]
-    sizes = [
+    return [
         np.abs(part["data"]).max(initial=0)
         for seen in _run(exercise, exercise.reference, inputs, _form(exercise, inputs))
         for part in seen.get("result", [])
         if "data" in part and output_of(part) not in exercise.bounds
     ]
-    return max(1e-8, FLOAT32_ROUNDING * float(np.median(sizes or [0])))
 
 
 def _count(data: Any) -> int:

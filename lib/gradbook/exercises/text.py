@@ -4,9 +4,8 @@ import numpy as np
 
 from gradbook.exercises.assembly import Project
 from gradbook.exercises.carrying import provided
-from gradbook.exercises.comparing import output_of
 from gradbook.exercises.definition import Exercise
-from gradbook.exercises.sheets import public_sheet
+from gradbook.exercises.sheets import absolute_tolerance, typical_sizes
 
 KINDS = {"implement": "Implement", "derive": "Derive", "debug": "Debug"}
 
@@ -90,10 +89,9 @@ def _listed(words: list[str]) -> str:
 
 def _marking(exercise: Exercise) -> list[str]:
     """Its precision, its fixed bounds and its time."""
-    sheet, terms = public_sheet(exercise), []
-    parts = [part for seen in sheet["expected"] for part in seen["result"]]
-    if any("data" in p and output_of(p) not in exercise.bounds for p in parts):
-        rtol, atol = sheet["tolerances"]
+    terms = []
+    if typical_sizes(exercise):
+        rtol, atol = exercise.rtol, absolute_tolerance(exercise)
         allowed = [f"{_figure(rtol)} of its size"] * bool(rtol)
         allowed += [_figure(atol)] * bool(atol)
         within = f"right to {', plus '.join(allowed)}" if allowed else "exact"

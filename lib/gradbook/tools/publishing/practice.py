@@ -17,8 +17,11 @@ from sphinx.util import logging
 from gradbook.exercises import catalogue, self_check
 from gradbook.exercises.definition import Exercise
 from gradbook.exercises.derivations.authoring import Derivation
+from gradbook.support import layout
 from gradbook.tools.grading import handout
 from gradbook.tools.grading.setup_cell import finales, setup_cell
+from gradbook.tools.outputs import checksum
+from gradbook.tools.publishing import sources
 from gradbook.tools.publishing.site import PRIVATE_VARIABLE
 from gradbook.tools.wasm import checker, runtime
 
@@ -79,13 +82,25 @@ def is_light(exercise: Exercise) -> bool:
 def _finish(app: Sphinx, error: Exception | None) -> None:
     if error is not None or app.builder.format != "html":
         return
-    files = map(Path, json.loads(os.environ.get(PRIVATE_VARIABLE, "[]")))
+    files = json.loads(os.environ.get(PRIVATE_VARIABLE, "[]"))
     statements = vars(app.env).get("sphinx_exercise_registry", {})
     pages: dict[str, list[Exercise]] = {}
-    for exercise in [*catalogue.built_in().values(), *catalogue.private(files)]:
+    for exercise in [
+        *catalogue.built_in().values(),
+        *catalogue.private(map(Path, files)),
+    ]:
         if statement := statements.get(_label(exercise)):
             pages.setdefault(statement["docname"], []).append(exercise)
-    write(Path(app.outdir), pages)
+    # Making every sheet takes seconds, so do it only when something may have changed.
+    site, stamp = Path(app.outdir), Path(app.doctreedir) / "practice-stamp"
+    code = [path.read_bytes() for path in sorted(sources.modules(layout.PACKAGE))]
+    places = {page: [e.name for e in shown] for page, shown in pages.items()}
+    made_from = checksum(repr((code, places, files, str(site))).encode())
+    is_there = (site / RUNTIME).is_dir() and (site / DATA).is_dir() and stamp.exists()
+    if files or not (is_there and stamp.read_text() == made_from):
+        stamp.unlink(missing_ok=True)
+        write(site, pages)
+        stamp.write_text(made_from)
 
 
 def _label(exercise: Exercise) -> str:
