@@ -158,7 +158,7 @@ if __name__ == "__main__":
         e.name
         for e in catalogue.built_in().values()
         if e.chapter == "logistic-regression"
-    ][:5]
+    ][1:6]
     with TemporaryDirectory() as name:
         folder = Path(name)
         measure(folder, ["gradbook", "assign", *five, "--out", "hw"])
