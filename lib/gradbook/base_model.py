@@ -241,9 +241,13 @@ class BaseModel(ABC):
 
     def rows_at_once(self, X: Array) -> int:
         """How many rows make a block, judged by what a pass over one of them keeps."""
+        return self._rehearse(X)[1]
+
+    def _rehearse(self, X: Array) -> tuple[Shape, int]:
+        """Send one row through: the shape of its logits, and the rows in a block."""
         row = devices.to_device(X[:1], self.device).astype(self.dtype)
-        kept = _bytes_in(self.forward(self.in_use(self.theta), row, training=False))
-        return min(BLOCK_ROWS, BLOCK_BYTES // kept + 1)
+        z, saved = self.forward(self.in_use(self.theta), row, training=False)
+        return z.shape[1:], min(BLOCK_ROWS, BLOCK_BYTES // _bytes_in((z, saved)) + 1)
 
     def arrays(self) -> dict[str, Array]:
         """The views behind `state_dict`."""

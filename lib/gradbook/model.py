@@ -134,16 +134,16 @@ class Model(BaseModel):
             )
         return shape
 
-    def rows_at_once(self, X: Array) -> int:
-        return self._rehearse(X)[1]
-
     def _rehearse(self, X: Array) -> tuple[Shape, int]:
-        """Send one row through, once for each shape: any layer that misfits says so."""
+        """Once for each shape of row. Any layer that misfits says so."""
         if X.shape[1:] not in self._rehearsals:
-            row = devices.to_device(X[:1], self.device).astype(self.dtype)
-            shape = self.forward(self.theta, row, training=False)[0].shape[1:]
-            self._rehearsals[X.shape[1:]] = shape, super().rows_at_once(X)
+            self._rehearsals[X.shape[1:]] = super()._rehearse(X)
         return self._rehearsals[X.shape[1:]]
+
+    def shared(self) -> list[list[str]]:
+        """Each later name of an array that is shared, with its first name."""
+        firsts = {name: self._names[slot] for name, slot in self.layers.slots().items()}
+        return [[name, first] for name, first in firsts.items() if first != name]
 
     def arrays(self) -> dict[str, Array]:
         arrays = self._by_slot(super().arrays())

@@ -85,12 +85,7 @@ def of_model(net: BaseModel) -> dict[str, Any]:
     if isinstance(net, Model):
         settings["seed"], saved["passes"] = net.seed, net.passes
         saved["weights"], saved["others"] = net.theta.order()
-        firsts, slots = {}, net.layers.slots().items()  # type: ignore[var-annotated]
-        saved["shared"] = [
-            [name, firsts[slot]]
-            for name, slot in slots
-            if firsts.setdefault(slot, name) != name
-        ]
+        saved["shared"] = net.shared()
     return saved | {"arguments": {k: describe(v, LAYERS) for k, v in settings.items()}}
 
 

@@ -10,6 +10,7 @@ from numpy.random import Generator
 import gradbook as gb
 from gradbook.arrays import Array
 from gradbook.exercises import draw, exercise
+from gradbook.exercises.chapters.networks import network_and_batch
 
 task = partial(exercise, chapter="backpropagation")
 
@@ -40,15 +41,6 @@ def block_and_blame(rng: Generator, size: int) -> tuple[Any, ...]:
 def activations_and_errors(rng: Generator, size: int) -> tuple[Any, ...]:
     N, here, ahead = SHAPES[size]
     return draw.numbers(rng, N, here), draw.numbers(rng, N, ahead)
-
-
-def network_and_batch(rng: Generator, size: int) -> tuple[Any, ...]:
-    widths = [[2, 3], [1, 3, 2], [3, 4, 2], [3, 3, 3, 3], [2, 4, 3, 4, 2]][size - 1]
-    weights = [draw.numbers(rng, m, n, limit=1) for n, m in pairwise(widths)]
-    biases = [draw.numbers(rng, m, limit=1) for m in widths[1:]]
-    N = 2 + size % 4
-    X, y = draw.numbers(rng, N, widths[0]), rng.integers(widths[-1], size=N)
-    return weights, biases, X, y, draw.number(rng, 0.1, 0.9)
 
 
 @task(
