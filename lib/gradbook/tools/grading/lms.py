@@ -56,6 +56,35 @@ def read_gradebook(path: Path, column: str | None) -> Gradebook:
     return (_canvas if _canvas_names(table.header) else _moodle)(table, column)
 
 
+def read_roster(path: Path) -> dict[str, str]:
+    """Each student's name as it is written, by the system's ID."""
+    table = read_table(path, _find_header, EXPECTED)
+    header = table.header
+    if names := _canvas_names(header):
+        ids, columns = _canvas_ids(table), [*map(header.index, names)]
+    else:
+        first, ids = _moodle_ids(table)
+        columns = [header.index("full name") if "full name" in header else first + 1]
+    return {
+        key: ", ".join(" ".join(row[k].split()) for k in columns if cell_of(row, k))
+        for key, row in _rows_by(ids, table).items()
+    }
+
+
+def _canvas_ids(table: Table) -> list[str]:
+    column = table.header.index("id")
+    return [re.sub(r"[.,]0+$", "", cell_of(row, column)) for row in table.body]
+
+
+def _moodle_ids(table: Table) -> tuple[int, list[str]]:
+    """The identifiers' column, and the number in each row's."""
+    header = table.header
+    heading = "identifier" if "identifier" in header else next(filter(None, header))
+    first = header.index(heading)
+    matches = (PARTICIPANT.fullmatch(cell_of(row, first)) for row in table.body)
+    return first, [match[1] if match else "" for match in matches]
+
+
 def _canvas_names(header: list[str]) -> list[str]:
     """The columns that hold the name. There are none if this is not Canvas's."""
     found = (names for names in CANVAS_NAMES if {"id", *names} <= set(header))
@@ -88,7 +117,7 @@ def _canvas(table: Table, column: str | None) -> Gradebook:
         )
     named = [k for k in titles if plain(column or "") in (header[k], titles[k])]
     place = _only(named if column else list(titles), table, list(titles))
-    ids = [re.sub(r"[.,]0+$", "", cell_of(r, header.index("id"))) for r in table.body]
+    ids = _canvas_ids(table)
     people = {
         key: Person(
             row,
@@ -113,9 +142,8 @@ def _moodle(table: Table, column: str | None) -> Gradebook:
     workflow's state, and whether the grade can be changed."""
     header = table.header
     is_english = "identifier" in header
-    first = header.index("identifier" if is_english else next(filter(None, header)))
-    matches = (PARTICIPANT.fullmatch(cell_of(row, first)) for row in table.body)
-    rows = _rows_by([match[1] if match else "" for match in matches], table)
+    first, ids = _moodle_ids(table)
+    rows = _rows_by(ids, table)
 
     def cells(k: int) -> set[str]:
         return {cell_of(row, k) for row in rows.values()}
