@@ -1,0 +1,1 @@
+"""Paper quizzes, made from the exercises' references and named mistakes."""
