@@ -1,6 +1,7 @@
 """Read a person's edits out of grades.csv, and write the marks back into their layout.
 
-An edit is a cell that differs from the one that was last written there.
+An edit is a cell that differs from the one that was last written there. A row that
+reads just as it did before we rewrote it is no edit: a spreadsheet was left open.
 """
 
 import re
@@ -14,11 +15,12 @@ from gradbook.tools.grading.names import tidy
 from gradbook.tools.grading.records import (
     GRADED,
     LEFT_OUT,
+    NOT_FINAL,
     NOT_MARKED,
+    SCORE,
     Record,
     Scheme,
     kind_of,
-    marked,
     number,
     total,
 )
@@ -26,8 +28,14 @@ from gradbook.tools.grading.tables import Table, as_number, plain, read_table
 
 Cells: TypeAlias = dict[str, str]  # a row, by its headings in lower case
 
+OUT_OF_DATE = (
+    "the row is as it was before gradbook last changed it, so a spreadsheet was "
+    "probably left open. If you meant it, use `gradbook override`."
+)
 COLUMNS = ["student", "status", "score", "max_score"]
+LATE = "canvas_late"  # a column that is there once somebody is
 CLOSE = 1e-6  # marks that differ by less are the same
+MAX_DISPLACED = 8  # how many of a student's earlier rows are known again
 
 
 def blank() -> Table:
@@ -83,7 +91,7 @@ def contents_of(table: Table, known: list[str]) -> dict[str, Cells]:
 
 def with_notes(table: Table, known: list[str], scheme: Scheme) -> set[str]:
     """The students who have something in a column that is not ours."""
-    ours = {name.casefold() for name in [*COLUMNS, *scheme.points]}
+    ours = {name.casefold() for name in [*COLUMNS, *scheme.points, LATE]}
     places = {k for k, heading in enumerate(table.header) if heading in ours}
     return {
         student
@@ -104,8 +112,14 @@ def take_edits(
         try:
             if student not in records and not cells["status"].strip():
                 raise ValueError(f"a new row needs a status, such as {GRADED}")
-            if changes:
-                enter(changes, records.setdefault(student, Record()), scheme)
+            record = records.get(student, Record())
+            if changes.keys() - {"status"} and any(
+                not changed(cells, row, scheme) for row in record.displaced
+            ):
+                notes.append(f"Not an edit: {student}: {OUT_OF_DATE}")
+            elif changes:
+                enter(changes, records.setdefault(student, record), scheme)
+                record.displaced = []
                 told = (f"{k} {v or 'cleared'}" for k, v in changes.items())
                 notes.append(f"Edited: {student}: {', '.join(told)}")
         except ValueError as error:
@@ -120,6 +134,21 @@ def take_edits(
             records[student].edit.status = f"{LEFT_OUT}: the row was deleted"
             notes.append(f"Marked as {LEFT_OUT}, since the row was deleted: {student}")
     return notes
+
+
+def note_displaced(
+    before: dict[str, Cells],
+    after: dict[str, Cells],
+    records: dict[str, Record],
+    scheme: Scheme,
+) -> None:
+    """Keep the rows that are about to be rewritten, so as to know them again."""
+    ours = [name.casefold() for name in [*COLUMNS[1:], *scheme.points]]
+    for student in before.keys() & after.keys():
+        row = {name: before[student].get(name, "") for name in ours}
+        if changed(before[student], after[student], scheme):
+            others = [old for old in records[student].displaced if old != row]
+            records[student].displaced = [*others, row][-MAX_DISPLACED:]
 
 
 def changed(now: Cells, before: Cells, scheme: Scheme) -> Cells:
@@ -138,8 +167,17 @@ def changed(now: Cells, before: Cells, scheme: Scheme) -> Cells:
 
 def enter(changes: Cells, record: Record, scheme: Scheme) -> None:
     """Make one row's changes. A cleared cell goes back to the grader's value."""
-    own, was_stale = record.unedited(scheme), record.staleness(scheme)
-    edit = record.edit = replace(record.edit, cells=dict(record.edit.cells))
+    was_stale, old = record.staleness(scheme), record.edit
+    edit = record.edit = replace(old, cells={**old.cells}, reasons={**old.reasons})
+    for name in changes.keys() & old.reasons.keys():
+        if any(changes.values()):
+            raise ValueError(
+                f"{name} was overridden by {old.reasons[name].marker}: put "
+                f"{number(old.figures[name])} back, and change it with `gradbook "
+                "override`. To withdraw it, clear it and change nothing else in the row"
+            )
+        del edit.reasons[name]
+    own = record.unedited(scheme)
     for name, text in changes.items():
         value = None if name == "status" else figure(name, text)
         if name == "status":
@@ -151,31 +189,29 @@ def enter(changes: Cells, record: Record, scheme: Scheme) -> None:
                     f"max_score is {number(scheme.max_score)}, not {text}; "
                     "points are changed in settings.toml"
                 )
-        elif name == "score":
+        elif name == SCORE:
             edit.score = value
         elif value is None or value == own.cells[name]:
             edit.cells.pop(name, None)
+        elif name in scheme.dropped:
+            raise ValueError(f"{name} was dropped, and has no points")
         else:
             edit.cells[name] = value
-    added = total(own.cells | edit.cells)
+    added = total(own.cells | edit.counted(scheme))
     if (
         None not in (edit.score, added)
+        and SCORE not in edit.reasons
         and abs((edit.score or 0) - (added or 0)) < CLOSE
     ):
         edit.score = None
     if "status" in changes or not was_stale:  # only a new status confirms an old edit
-        edit.contents, edit.points = record.version.contents, dict(scheme.points)
-    # A spreadsheet that was open during a regrading saves the row as it used to be.
-    if edit.cells and "score" in changes and not was_stale:
-        for version in record.versions[:-1]:
-            if marked(version, scheme) == record.edited(scheme):
-                edit.contents = version.contents
-    _check(record, scheme, bool(changes.keys() & scheme.points.keys()))
+        record.confirm(scheme)
+    check(record, scheme, bool(changes.keys() & scheme.points.keys()))
 
 
 def status_from(text: str) -> str:
     """One that a person may give. Any but `graded` can have a reason after it."""
-    if (kind := kind_of(text)) in ("", NOT_MARKED):
+    if (kind := kind_of(text)) in ("", NOT_MARKED, NOT_FINAL):
         raise ValueError(f"the status {text!r} is not {GRADED}, {REVIEW} or {LEFT_OUT}")
     return kind + tidy(text)[len(kind) :]
 
@@ -190,9 +226,10 @@ def figure(name: str, text: str, most: float | None = None) -> float | None:
     return value
 
 
-def _check(record: Record, scheme: Scheme, has_new_cells: bool) -> None:
+def check(record: Record, scheme: Scheme, has_new_cells: bool) -> None:
+    """Refuse edits that make no sense together."""
     edit, cells = record.edit, record.edited(scheme).cells
-    for name, value in edit.cells.items():
+    for name, value in edit.counted(scheme).items():
         figure(name, number(value), scheme.points[name])
     figure("score", number(edit.score), scheme.max_score)
     added = total(cells)
@@ -215,7 +252,7 @@ def _check_headings(table: Table, shown: dict[str, Cells], scheme: Scheme) -> No
     ours = [name.casefold() for name in [*COLUMNS, *scheme.points]]
     if twice := [name for name in ours if table.header.count(name) > 1]:
         raise ValueError(f"there are two columns called {twice[0]}")
-    new = set(table.header) - {"", *ours, *next(iter(shown.values()), [])}
+    new = set(table.header) - {"", LATE, *ours, *next(iter(shown.values()), [])}
     if new and (lost := [name for name in ours if name not in table.header]):
         raise ValueError(f"the column {lost[0]} has gone, and {min(new)!r} is new")
 
@@ -223,6 +260,8 @@ def _check_headings(table: Table, shown: dict[str, Cells], scheme: Scheme) -> No
 def updated(table: Table, records: dict[str, Record], scheme: Scheme) -> Table:
     """The table with today's marks. Its order, separator and notes stay as they are."""
     names = [*COLUMNS, *scheme.points]
+    if LATE in table.header or any(r.version.is_late for r in records.values()):
+        names.append(LATE)
     table = table._replace(rows=[list(row) for row in table.rows])
     if absent := [name for name in names if name.casefold() not in table.header]:
         heading = table.rows[table.header_at]
@@ -240,6 +279,7 @@ def updated(table: Table, records: dict[str, Record], scheme: Scheme) -> Table:
         numbers = map(number, [score, scheme.max_score, *cells.values()])
         texts = [as_text(student), as_text(status)]
         texts += [text.replace(".", point) for text in numbers]
+        texts += ["late" * record.version.is_late] * (LATE in names)
         row += [""] * (len(header) - len(row))
         for place, text in zip(places, texts, strict=True):
             row[place] = text

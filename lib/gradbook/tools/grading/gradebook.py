@@ -9,7 +9,13 @@ from gradbook.exercises.judging import REVIEW
 from gradbook.tools.grading import edits, unversioned
 from gradbook.tools.grading.lms import Gradebook, read_gradebook
 from gradbook.tools.grading.matching import Roll
-from gradbook.tools.grading.records import GRADED, LEFT_OUT, NOT_MARKED, kind_of
+from gradbook.tools.grading.records import (
+    GRADED,
+    LEFT_OUT,
+    NOT_FINAL,
+    NOT_MARKED,
+    kind_of,
+)
 from gradbook.tools.grading.results import (
     GRADES,
     is_results,
@@ -24,6 +30,7 @@ REASONS = {
     REVIEW: "it needs review",
     LEFT_OUT: "its status says so",
     NOT_MARKED: "it is not marked yet",
+    NOT_FINAL: "it is not final",
 }
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
@@ -50,6 +51,16 @@ def canvas_readings(name: str) -> list[Upload]:
     if not match["late"] and (rest := CANVAS_REST.fullmatch(match["rest"] or "")):
         return [first, longer._replace(attachment=int(rest["attachment"]))]
     return [first]
+
+
+def is_late(paths: Iterable[str]) -> bool:
+    """Whether Canvas flagged the latest of one student's files."""
+    found = filter(None, (CANVAS.fullmatch(path.partition("/")[0]) for path in paths))
+    flags = [
+        (int(m["attachment"] or 0), bool(m["late"]) or m[0].startswith("LATE_anon_"))
+        for m in found
+    ]
+    return max(flags, default=(0, False))[1]
 
 
 def moodle_label(name: str) -> str:

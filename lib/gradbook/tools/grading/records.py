@@ -3,13 +3,16 @@
 The grader's marks and a person's edits are kept apart, so neither overwrites the other.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gradbook.exercises.judging import REVIEW, RIGHT
-from gradbook.tools.grading.names import tidy
+from gradbook.tools.grading.names import is_late, tidy
 
-GRADED, LEFT_OUT, NOT_MARKED = "graded", "left out", "not marked yet"
+GRADED, LEFT_OUT = "graded", "left out"
+NOT_MARKED, NOT_FINAL = "not marked yet", "not final"  # no person gives these
+SCORE = "score"
 MAX_STATUS = 1000  # characters
 
 
@@ -23,6 +26,22 @@ class Scheme:
     key: str = ""  # a checksum of the secret inputs, which tells assignments apart
     titles: dict[str, str] = field(default_factory=dict)
     lessons: dict[str, dict[str, str]] = field(default_factory=dict)  # of the mistakes
+    by_hand: list[str] = field(default_factory=list)  # the columns that people mark
+    dropped: list[str] = field(default_factory=list)
+    mended: dict[str, str] = field(default_factory=dict)  # a checksum of each new key
+    notices: dict[str, str] = field(default_factory=dict)  # on those, for students
+    warnings: list[str] = field(default_factory=list)  # for the instructor
+
+    @property
+    def exercises(self) -> set[str]:
+        """The columns that the grader marks."""
+        return self.points.keys() - self.by_hand
+
+    def add_by_hand(self, name: str, title: str, points: float) -> None:
+        """Add a column whose marks come from `Record.given`."""
+        self.points[name], self.titles[name] = points, title
+        self.by_hand.append(name)
+        self.max_score += points
 
 
 @dataclass
@@ -35,6 +54,11 @@ class Version:
     marks: dict[str, Any] | None  # the fields of `marking.Marks`
     rules: str = ""  # a checksum of the limits and the grader
     keys: list[str] = field(default_factory=list)  # each file's path and checksum
+    mended: dict[str, str] = field(default_factory=dict)  # the scheme's, at marking
+
+    @property
+    def is_late(self) -> bool:
+        return is_late(self.files)
 
     @property
     def verdicts(self) -> dict[str, dict[str, Any]]:
@@ -42,14 +66,46 @@ class Version:
 
 
 @dataclass
+class Given:
+    """A person's mark in a column that the grader leaves alone. Students see it."""
+
+    points: float | None = None
+    comment: str = ""
+    marker: str = ""
+    answer: str = ""  # what was marked
+    why: str = "is not marked"  # if there are no points; it follows the column's name
+
+
+@dataclass
+class Reason:
+    """Why a mark was overridden, and by whom. The student sees it."""
+
+    text: str
+    marker: str
+    date: str
+
+
+@dataclass
 class Edit:
-    """What a person entered, and the submission and points that they had in mind."""
+    """What a person entered, and the submission, points and marks they had in mind."""
 
     status: str = ""
     score: float | None = None
     cells: dict[str, float] = field(default_factory=dict)
     contents: str = ""
     points: dict[str, float] = field(default_factory=dict)
+    marks: dict[str, float | None] = field(default_factory=dict)
+    reasons: dict[str, Reason] = field(default_factory=dict)  # by column
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """Every mark that is overridden, by its column."""
+        return self.cells | ({} if self.score is None else {SCORE: self.score})
+
+    def counted(self, scheme: Scheme) -> dict[str, float]:
+        """A dropped exercise's override is kept, in case it is restored."""
+        names = scheme.points.keys() - scheme.dropped
+        return {name: value for name, value in self.cells.items() if name in names}
 
     def __bool__(self) -> bool:
         return bool(self.status or self.cells) or self.score is not None
@@ -75,13 +131,15 @@ class Record:
     edit: Edit = field(default_factory=Edit)
     trouble: str = ""  # why the last attempt at marking failed
     missing: bool = False  # the files have gone from where they came
+    given: dict[str, Given] = field(default_factory=dict)
+    displaced: list[dict[str, str]] = field(default_factory=list)  # see `edits`
 
     @property
     def version(self) -> Version:
         return self.versions[-1] if self.versions else Version("", "", {}, None)
 
     def row(self, scheme: Scheme) -> Row:
-        """The grader's row with the edits made, held for review if they are stale."""
+        """The row with its edits, held back if they are stale or a part is missing."""
         row = self.edited(scheme)
         if cause := self.staleness(scheme):
             own = self.unedited(scheme)
@@ -89,14 +147,20 @@ class Record:
             doubt = "" if own.kind == GRADED else f" ({own.status})"
             status = f"{cause} after this row was edited; the grader's score is {offer}"
             return row._replace(status=f"{REVIEW}: {status}{doubt}")
+        if row.kind == GRADED and (lacks := self.lacks(scheme)):
+            status = tidy(f"{NOT_FINAL}: {'; '.join(lacks)}")
+            return row._replace(status=status[:MAX_STATUS])
         return row
 
     def unedited(self, scheme: Scheme) -> Row:
-        return marked(self.version, scheme, self.trouble)
+        """The grader's marks and the markers'. An override's reason settles a doubt."""
+        status, _, cells = marked(self.version, scheme, self.trouble, self.edit.reasons)
+        cells |= {name: self.given.get(name, Given()).points for name in scheme.by_hand}
+        return Row(status, total(cells), cells)
 
     def edited(self, scheme: Scheme) -> Row:
         own, edit = self.unedited(scheme), self.edit
-        cells = own.cells | edit.cells
+        cells = own.cells | edit.counted(scheme)
         score = total(cells) if edit.score is None else edit.score
         if score is None and edit.status == GRADED:
             return own
@@ -104,31 +168,74 @@ class Record:
 
     def staleness(self, scheme: Scheme) -> str:
         """What has changed since the edit, if the edit would overrule the change."""
-        edit, row = self.edit, self.edited(scheme)
-        if row.kind != GRADED or row == self.unedited(scheme):
+        edit, row, own = self.edit, self.edited(scheme), self.unedited(scheme)
+        if row.kind != GRADED or (row == own and not edit.reasons):
             return ""
         if edit.contents != self.version.contents:
             return "the submission changed"
-        concerned = edit.cells if edit.score is None else scheme.points
-        if any(edit.points[name] != scheme.points[name] for name in concerned):
+        cells = edit.counted(scheme)
+        concerned = cells if edit.score is None else scheme.points
+        if any(edit.points.get(name) != scheme.points[name] for name in concerned):
             return "the points changed"
+        for name, now in own.cells.items():
+            if name in cells:  # it would withhold what the student now earns
+                matters = (now or 0) > cells[name]
+            else:  # a score would hide the change, and a status a new doubt
+                matters = edit.score is not None or (now is None and own.kind == REVIEW)
+            if matters and now != edit.marks.get(name):
+                return f"the mark for {name} changed"
         return ""
 
+    def lacks(self, scheme: Scheme) -> list[str]:
+        """Why the total is not final. Work on paper needs only its score."""
+        if not self.versions and self.edit.score is not None:
+            return []
+        cells = self.edited(scheme).cells
+        lacks = [
+            f"{name} {self.given.get(name, Given()).why}"
+            for name in scheme.by_hand
+            if cells[name] is None
+        ]
+        lacks += [
+            f"{name} has not been regraded"
+            for name in self.version.verdicts
+            if self.version.mended.get(name) != scheme.mended.get(name)
+            and name not in scheme.dropped
+        ]
+        return lacks
 
-def marked(version: Version, scheme: Scheme, trouble: str = "") -> Row:
-    """The grader's own row."""
+    def confirm(self, scheme: Scheme) -> None:
+        """Note that the edits are meant for things as they now stand."""
+        self.edit.contents, self.edit.points = self.version.contents, {**scheme.points}
+        self.edit.marks = self.unedited(scheme).cells
+
+
+def marked(
+    version: Version, scheme: Scheme, trouble: str = "", settled: Collection[str] = ()
+) -> Row:
+    """The grader's own row, less its doubts about the `settled` exercises."""
     cells: dict[str, float | None] = dict.fromkeys(scheme.points)
     for name, verdict in version.verdicts.items():
-        if verdict["status"] != REVIEW:
+        if verdict["status"] != REVIEW or name in scheme.dropped:
             credit = 1 if verdict["status"] == RIGHT else verdict.get("share", 0)
             cells[name] = points_for(credit, scheme.points[name])
     if version.marks is None:
         status = f"{NOT_MARKED}: {trouble or 'there is no submission'}"
-    elif doubts := version.marks["doubts"]:
+    elif doubts := doubts_of(version, [*settled, *scheme.dropped]):
         status = f"{REVIEW}: {'; '.join(doubts)}"
     else:
         status = GRADED
     return Row(tidy(status)[:MAX_STATUS], total(cells), cells)
+
+
+def doubts_of(version: Version, settled: Collection[str]) -> list[str]:
+    """A doubt about exercises starts with their names: `a, b: it needs ...`."""
+    return [
+        doubt
+        for doubt in (version.marks or {}).get("doubts", [])
+        if not {*doubt.partition(": ")[0].split(", ")}
+        <= {*settled} & {*version.verdicts}
+    ]
 
 
 def points_for(credit: float, points: float) -> float:
@@ -137,9 +244,9 @@ def points_for(credit: float, points: float) -> float:
 
 
 def kind_of(status: str) -> str:
-    """Which of the four statuses this is, whatever its case and reason. Or nothing."""
+    """Which of the statuses this is, whatever its case and reason. Or nothing."""
     status = " ".join(status.split()).casefold()
-    kinds = [kind for kind in (REVIEW, LEFT_OUT, NOT_MARKED) if status.startswith(kind)]
+    kinds = filter(status.startswith, [REVIEW, LEFT_OUT, NOT_MARKED, NOT_FINAL])
     return GRADED if status == GRADED else "".join(kinds)
 
 

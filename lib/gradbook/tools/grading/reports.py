@@ -17,6 +17,7 @@ from gradbook.tools.grading.records import (
     Record,
     Row,
     Scheme,
+    doubts_of,
     marked,
     number,
     total,
@@ -110,8 +111,8 @@ def _bars(scores: list[float], scheme: Scheme) -> list[tuple[str, int]]:
 def _rate(students: list[Student], name: str, scheme: Scheme) -> float | None:
     """The share who got it right, which an exercise worth no points has too."""
     right = [
-        record.edit.cells[name] >= scheme.points[name]
-        if name in record.edit.cells
+        (row.cells[name] or 0) >= scheme.points[name]
+        if name in [*record.edit.counted(scheme), *scheme.by_hand]
         else record.version.verdicts[name]["status"] == RIGHT
         for _, record, row, _ in students
         if row.cells[name] is not None
@@ -134,7 +135,7 @@ def _file_names(students: list[str]) -> list[tuple[str, str]]:
 def _templates() -> jinja2.Environment:
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
-    templates.filters |= {"number": number, "total": total, "marked": marked}
+    templates.filters |= {f.__name__: f for f in (number, total, marked, doubts_of)}
     return templates
 
 

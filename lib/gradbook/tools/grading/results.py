@@ -8,11 +8,13 @@ from typing import Any
 from gradbook.support.files import write_atomically
 from gradbook.tools.grading import edits, unversioned
 from gradbook.tools.grading.edits import Cells
-from gradbook.tools.grading.records import Edit, Record, Scheme, Version
+from gradbook.tools.grading.records import Edit, Given, Reason, Record, Scheme, Version
 from gradbook.tools.grading.tables import Table
 from gradbook.tools.outputs import is_in_use
 
-FORMAT_VERSION = 2  # a verdict of format 1 has no share of the points
+# Format 1 has no share of an exercise's points. Format 2 has no reasons, hand-marked
+# columns or regrades, and an edit does not say which marks it overruled.
+FORMAT_VERSION = 3
 STATE, GRADES, PROGRESS = ".gradbook-results.json", "grades.csv", ".progress"
 GITIGNORE = b"# Students' marks and secret inputs: keep them out of git.\n*\n"
 
@@ -40,6 +42,7 @@ class Results:
         table = edits.updated(self.table, self.records, self.scheme)
         before = edits.contents_of(self.table, [*self.records])
         after = edits.contents_of(table, [*self.records])
+        edits.note_displaced(before, after, self.records, self.scheme)
         self.saves += 1
         draft, grades = _draft(self.folder, self.saves), self.folder / GRADES
         write_atomically(draft, table.to_bytes())
@@ -111,7 +114,7 @@ def open_results(
         )
     if scheme and not (
         results.scheme.key in ("", scheme.key)
-        and results.scheme.points.keys() == scheme.points.keys()
+        and results.scheme.exercises == scheme.exercises
     ):
         raise ValueError(
             f"{folder} holds another assignment's marks: name a new folder"
@@ -134,7 +137,7 @@ def _read_state(folder: Path) -> Results:
         state = json.loads((folder / STATE).read_bytes())
         if state["format"] > FORMAT_VERSION:
             raise ValueError(f"its format is {state['format']}; upgrade gradbook")
-        return Results(
+        results = Results(
             folder,
             Scheme(**state["scheme"]),
             {student: _record(r) for student, r in state["records"].items()},
@@ -143,13 +146,20 @@ def _read_state(folder: Path) -> Results:
             state["saves"],
             state["before" if _draft(folder, state["saves"]).exists() else "after"],
         )
+        for record in results.records.values() if state["format"] < 3 else ():
+            record.edit.marks = record.unedited(results.scheme).cells
+        return results
     except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"cannot use {folder / STATE}: {error}") from error
 
 
 def _record(saved: dict[str, Any]) -> Record:
-    versions = [Version(**version) for version in saved["versions"]]
-    return Record(versions, Edit(**saved["edit"]), saved["trouble"], saved["missing"])
+    record = Record(**saved | {"edit": Edit(**saved["edit"])})
+    record.versions = [Version(**version) for version in saved["versions"]]
+    record.given = {name: Given(**v) for name, v in saved.get("given", {}).items()}
+    reasons = saved["edit"].get("reasons", {})
+    record.edit.reasons = {name: Reason(**v) for name, v in reasons.items()}
+    return record
 
 
 def _draft(folder: Path, saves: int) -> Path:
