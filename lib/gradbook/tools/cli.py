@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from gradbook.tools.commands import book, quizzes, teaching
+from gradbook.tools.commands import book, marking, quizzes, teaching
 
 app = typer.Typer(
     help="A course on how neural networks learn.",
@@ -15,6 +15,7 @@ app = typer.Typer(
 )
 app.add_typer(book.app)
 app.add_typer(teaching.app)
+app.add_typer(marking.app)
 app.add_typer(quizzes.app)
 
 

@@ -16,6 +16,7 @@ from gradbook.exercises.sheets import public_sheet, secret_sheet
 from gradbook.support import inputs
 from gradbook.tools.grading.bundle import library
 from gradbook.tools.grading.setup_cell import sheets_in
+from gradbook.tools.grading.written.questions import Paper, read_paper
 
 FORMAT_VERSION = 2
 SETTINGS, KEY = Path("private/settings.toml"), Path("private/key.json")
@@ -49,9 +50,11 @@ class Assignment(NamedTuple):
 
     title: str
     questions: list[Question]
+    written: Paper = Paper()
 
     @property
     def max_score(self) -> float:
+        """Of the exercises alone."""
         return sum(question.points for question in self.questions)
 
 
@@ -66,6 +69,7 @@ def private_files(
         f"seed = {seed}  # drew the inputs in key.json; see `assign --seed`",
         "megabytes = 1000  # of memory, for one answer",
     ]
+    lines += [] if exercises else ["exercises = {}"]
     sheets = {exercise: secret_sheet(exercise, seed) for exercise in exercises}
     for exercise, sheet in sheets.items():
         lines += ["", f'[exercises."{exercise.name}"]', f"points = {exercise.points}"]
@@ -96,6 +100,7 @@ def read_assignment(folder: Path) -> Assignment:
         raise ValueError(
             f"{folder} has no {SETTINGS}: name the folder that `assign` wrote"
         )
+    written = read_paper(folder)
     try:
         settings = tomllib.loads((folder / SETTINGS).read_text("utf-8-sig"))
         if inputs.whole_number(settings["format"], "format", 1) > FORMAT_VERSION:
@@ -123,7 +128,8 @@ def read_assignment(folder: Path) -> Assignment:
         inputs.whole_number(settings.get("seed", 0), "seed", 0)
         if not isinstance(settings["title"], str):
             raise ValueError("title must be text, in quotes")
-        return Assignment(settings["title"], questions)
+        written.check_names(key)
+        return Assignment(settings["title"], questions, written)
     except KeyError as error:
         raise ValueError(f"{folder / SETTINGS} lacks the setting {error}") from error
     except (ValueError, TypeError) as error:

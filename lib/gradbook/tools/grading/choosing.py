@@ -166,7 +166,7 @@ def _work_in(
     made_for = " ".join(re.findall(rf"{MARKER}\W+([\w ]*)", text)).split()
     if made_for and not set(stubs) <= set(made_for):
         problem = "another assignment's notebook"
-    elif not (answers or any(defines(text, name) for name in stubs)):
+    elif stubs and not (answers or any(defines(text, name) for name in stubs)):
         problem = (
             "a helper or another assignment's: it has none of this one's functions"
         )

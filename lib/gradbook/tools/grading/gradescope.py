@@ -16,11 +16,19 @@ from gradbook.exercises.judging import REVIEW
 from gradbook.support import layout
 from gradbook.support.files import write_atomically
 from gradbook.tools.grading import sandbox
-from gradbook.tools.grading.assignment import KEY, SELF_CHECK, SETTINGS, read_assignment
+from gradbook.tools.grading.assignment import (
+    KEY,
+    SELF_CHECK,
+    SETTINGS,
+    Assignment,
+    read_assignment,
+)
 from gradbook.tools.grading.marking import mark
 from gradbook.tools.grading.records import points_for
 from gradbook.tools.grading.submissions import Submission
 from gradbook.tools.grading.unpacking import File, Unpacker
+from gradbook.tools.grading.written import answers
+from gradbook.tools.grading.written.questions import FILE, read_paper
 
 LEFT_OUT = {"chapters", "checks", "experiments", "plots", "projects", "publishing"}
 CONTAINER = "container-megabytes"  # the file that says how much memory there is
@@ -33,6 +41,7 @@ def zipped(folder: Path, container: int) -> bytes:
 
     questions = read_assignment(folder).questions
     files = {path.as_posix(): folder / path for path in (SETTINGS, KEY)}
+    files |= {FILE.as_posix(): folder / FILE} if (folder / FILE).exists() else {}
     files |= {
         name: Path(__file__).with_name("templates") / name
         for name in ("setup.sh", "run_autograder")
@@ -53,6 +62,30 @@ def zipped(folder: Path, container: int) -> bytes:
     return contents.getvalue()
 
 
+def advice(folder: Path) -> str:
+    """What the instructor must set up, so that the code's score is not the total."""
+    if not (points := read_paper(folder).points):
+        return ""
+    return (
+        f"\nIt gives {read_assignment(folder).max_score:g} points, for the code alone. "
+        "Enable Gradescope's manual grading, and add these to its outline: "
+        + ", ".join(f"{name} ({worth:g})" for name, worth in points.items())
+    )
+
+
+def _on_written(files: list[File], assignment: Assignment) -> list[str]:
+    """Tell the student, while there is time, if an answer cannot be found."""
+    if not (points := assignment.written.points):
+        return []
+    names = [question.name for question in assignment.questions]
+    found = answers.find(files, assignment.written, names).answers
+    return [
+        f"This score is for the code alone, and is not your total. A person marks "
+        f"the written questions, which are worth {sum(points.values()):g} more.",
+        *(" ".join([f"{name}: {a.kind}.", *a.notes]) for name, a in found.items()),
+    ]
+
+
 def autograde(root: Path) -> None:
     """Mark root/submission, and write root/results/results.json.
 
@@ -70,6 +103,7 @@ def autograde(root: Path) -> None:
         files = Unpacker(Path(scratch)).everything(root / "submission")
         nothing = File(("",), problem="an empty folder")
         marks = mark(Submission("", files or [nothing]), assignment, launch)
+        written = _on_written(files, assignment)
     tests: list[dict[str, Any]] = [
         {
             "name": f"{question.title} ({question.name})",
@@ -89,7 +123,7 @@ def autograde(root: Path) -> None:
         lines.append("Mend it and submit again, or ask for it to be marked by hand.")
     results = {
         "score": sum(test["score"] for test in tests),
-        "output": "\n".join(lines),
+        "output": "\n".join([*lines, *written]),
         "output_format": "text",
         "tests": tests,
     }

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,13 @@ from gradbook.exercises.definition import Exercise
 from gradbook.exercises.sheets import public_sheet
 from gradbook.tools.grading.assignment import private_files
 from gradbook.tools.grading.setup_cell import finales, setup_cell
+from gradbook.tools.grading.written import cells as written_cells
+from gradbook.tools.grading.written import questions
 from gradbook.tools.notebooks import fold, notebook
-from gradbook.tools.outputs import is_in_use
+from gradbook.tools.outputs import checksum, is_in_use
 
 MAX_SETUP = 10_000_000  # characters; a submission must have room for its outputs too
-INSTRUCTIONS = """# {title}
-
+INSTRUCTIONS = """\
 Run the set-up cell first. Then complete each function or class, and run the `check`
 under it, which tells you whether it is right and, if not, how it is wrong.
 
@@ -30,23 +31,52 @@ like them. Hand in this notebook as an `.ipynb` file (in Colab: File, Download),
 its outputs, and with any file of your own that it runs or imports."""
 
 
-def choose(wanted: Sequence[str], private: Sequence[Exercise]) -> list[Exercise]:
+def choose_all(
+    wanted: Sequence[str], private: Sequence[Exercise], files: Sequence[Path]
+) -> tuple[list[Exercise], list[questions.Question]]:
+    """The exercises and the written questions. `files` have an instructor's own."""
+    coded = _words([*catalogue.built_in().values(), *private])
+    if not files and coded >= set(wanted):
+        return choose(wanted, private), []
+    from gradbook.tools.grading.written import selection  # it reads the whole book
+
+    words, own = selection.by_word(files)
+    if both := coded & set(own):
+        raise ValueError(
+            f"rename the written question {min(both)}: an exercise or a chapter has "
+            "that name"
+        )
+    prose = [word for word in wanted if word in words and word not in coded]
+    exercises = choose([word for word in wanted if word not in prose], private, words)
+    written = {question.name: question for word in prose for question in words[word]}
+    if own and not written.keys() & own:
+        raise ValueError(f"Name the written questions to assign: {', '.join(own)}")
+    return exercises, list(written.values())
+
+
+def _words(exercises: Iterable[Exercise]) -> set[str]:
+    return {word for e in exercises for word in (e.name, e.chapter)}
+
+
+def choose(
+    wanted: Sequence[str], private: Sequence[Exercise], others: Collection[str] = ()
+) -> list[Exercise]:
     """The exercises that these chapters, projects and names stand for.
 
-    A part brings the earlier parts that it builds on.
+    A part brings the earlier parts that it builds on. `others` are further words.
     """
     known = catalogue.by_name([*catalogue.built_in().values(), *private])
     chosen = []
     for word in wanted:
         found = [e for e in known.values() if word in (e.name, e.chapter)]
         if not found:
-            options = {*known, *(e.chapter for e in known.values())}
+            options = {*_words(known.values()), *others}
             guess = "".join(
                 f" Did you mean {w}?" for w in get_close_matches(word, options, 1)
             )
             raise ValueError(
                 f"No chapter, project or exercise is named {word}.{guess} "
-                "`gradbook exercises` lists them."
+                "`gradbook exercises` lists them, and `gradbook problems` the written."
             )
         chosen += [part for e in found for part in (*e.builds_on, e)]
     return list(catalogue.by_name(chosen).values())
@@ -57,6 +87,7 @@ def assign(
     folder: Path,
     title: str | None = None,
     seed: int | None = None,
+    written: Sequence[questions.Question] = (),
 ) -> Path:
     """Fill a new folder, and return the students' notebook."""
     if is_in_use(folder):
@@ -67,9 +98,8 @@ def assign(
         _try_out(exercise)
     title = title or folder.resolve().name
     name = re.sub(r"\W+", "-", folder.resolve().name) + ".ipynb"
-    files = private_files(
-        title, exercises, secrets.randbits(62) if seed is None else seed
-    )
+    seed = secrets.randbits(62) if seed is None else seed
+    files = private_files(title, exercises, seed)
     setup = setup_cell(exercises)
     if len(setup) > MAX_SETUP:
         raise ValueError(
@@ -77,8 +107,13 @@ def assign(
             f"limit is {MAX_SETUP / 1e6:g}. Use fewer or smaller inputs or "
             "images, or make two assignments."
         )
-    files[Path("student", name)] = as_notebook(title, setup, exercises, solved=False)
-    files[Path("solution", name)] = as_notebook(title, setup, exercises, solved=True)
+    for part, solved in [("student", False), ("solution", True)]:
+        files[Path(part, name)] = as_notebook(title, setup, exercises, solved, written)
+    if written:
+        given = written_cells.given(files[Path("student", name)])
+        paper = questions.Paper(written, checksum(f"{seed} {title}".encode()), given)
+        paper.check_names([exercise.name for exercise in exercises])
+        files[questions.FILE] = questions.as_toml(paper)
     if not (folder / ".gitignore").exists():  # whatever it is called, and worked in
         files[Path(".gitignore")] = "# Answers stay out of a public fork.\n*\n"
     folder.mkdir(parents=True, exist_ok=True)
@@ -116,12 +151,20 @@ def _try_out(exercise: Exercise) -> None:
 
 
 def as_notebook(
-    title: str, setup: str, exercises: Sequence[Exercise], solved: bool
+    title: str,
+    setup: str,
+    exercises: Sequence[Exercise],
+    solved: bool,
+    written: Sequence[questions.Question] = (),
 ) -> str:
     """The text of the students' notebook, or of the one with solutions."""
-    cells = [new_markdown_cell(INSTRUCTIONS.format(title=_plain(title)))]
-    cells.append(new_code_cell(setup))
-    fold(cells[-1], "Set-up: run this cell first. It defines np, gb and check.")
+    opening = [f"# {_plain(title)}"]
+    opening += [INSTRUCTIONS] * bool(exercises)
+    opening += [written_cells.INSTRUCTIONS] * bool(written)
+    cells = [new_markdown_cell("\n\n".join(opening))]
+    if exercises:
+        cells.append(new_code_cell(setup))
+        fold(cells[-1], "Set-up: run this cell first. It defines np, gb and check.")
     last = {e.project: e for e in exercises}
     first = {e.project: e for e in reversed(exercises)}
     for number, exercise in enumerate(exercises, start=1):
@@ -136,6 +179,10 @@ def as_notebook(
         if project and project in finales(exercises) and exercise is last[project]:
             cells.append(new_markdown_cell(f"## Finale\n\n{project.finale_text()}"))
             cells.append(new_code_cell(text.finale(project)))
+    for number, question in enumerate(written, start=len(exercises) + 1):
+        answer = question.answer if solved else ""
+        cells.append(new_markdown_cell(written_cells.statement(question, number)))
+        cells.append(new_markdown_cell(written_cells.answer_cell(question, answer)))
     return nbformat.writes(notebook(cells))
 
 

@@ -1,0 +1,1 @@
+"""Questions that students answer in words, and that people mark."""

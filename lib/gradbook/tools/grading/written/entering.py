@@ -1,0 +1,113 @@
+"""From submissions to the markers' pile, and from their marks to the results."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from gradbook.tools.grading.records import Given, Record, Scheme, Version, number
+from gradbook.tools.grading.submissions import Submission
+from gradbook.tools.grading.written import answers, marks, pile
+from gradbook.tools.grading.written.pile import FOLDER, INDEX, Pile, code_of, file_of
+from gradbook.tools.grading.written.questions import FILE, Paper, Question
+
+WHY = {
+    marks.UNMARKED: "is not marked",
+    marks.DRAFT: "has a mark that is not confirmed",
+    marks.CONFLICT: "has marks that conflict",
+    marks.CHANGED: "changed after it was marked",
+}
+
+
+def check_same(out: Path, paper: Paper) -> None:
+    """Refuse results that hold the answers to other written questions."""
+    if (out / FOLDER / INDEX).exists() and Pile(out / FOLDER).id != paper.id:
+        raise ValueError(
+            f"{out} holds another assignment's written answers, or {FILE} is lost"
+        )
+
+
+def collect(
+    out: Path,
+    submission: Submission,
+    version: Version,
+    paper: Paper,
+    exercises: Collection[str],
+) -> None:
+    """Keep a submission's answers, while its files are at hand."""
+    script = answers.find(submission.files, paper, exercises)
+    name = file_of(code_of(submission.student, paper.id), version.contents)
+    origin = ascii([version.source, version.contents, sorted(version.files)])
+    pile.keep(out / FOLDER, name, script, origin)
+
+
+def lay_out(
+    out: Path, records: Mapping[str, Record], scheme: Scheme, paper: Paper
+) -> list[str]:
+    """Put the submissions that now count before the markers, and say what is to do."""
+    files = {
+        (code := code_of(student, paper.id)): file_of(code, record.version.contents)
+        for student, record in records.items()
+    }
+    pile.write_index(out / FOLDER, scheme.title, paper, files)
+    take_marks(out, records, scheme)
+    lost = [
+        f"{student}: {name} {given.why}."
+        for student, record in records.items()
+        for name, given in record.given.items()
+        if given.points is None and given.why == WHY[marks.CHANGED]
+    ]
+    return [*lost, *progress(Pile(out / FOLDER))]
+
+
+def take_marks(out: Path, records: Mapping[str, Record], scheme: Scheme) -> None:
+    """Give each record what the markers' files say now, and nothing that they don't."""
+    for record in records.values():
+        record.given = {}
+    if not (scheme.by_hand and (out / FOLDER / INDEX).exists()):
+        return
+    answered = Pile(out / FOLDER)
+    for student, record in records.items():
+        code = code_of(student, answered.id)
+        file = answered.students.get(code, {}).get("file")
+        if file == file_of(code, record.version.contents):
+            script = answered.script(code)["answers"]
+            record.given = {
+                name: _given(
+                    question, answered.standing(name, code), script[name]["text"]
+                )
+                for name, question in answered.questions.items()
+                if name in scheme.by_hand and question.points == scheme.points[name]
+            }
+
+
+def progress(answered: Pile) -> list[str]:
+    """A line for each question."""
+    lines = []
+    for name in answered.questions:
+        states = Counter(answered.standing(name, c).state for c in answered.students)
+        parts = [f"{states.pop(marks.MARKED, 0)} of {len(answered.students)} marked"]
+        words = {marks.CONFLICT: "in conflict", marks.CHANGED: "to mark again"}
+        words[marks.DRAFT] = "in draft"
+        parts += [f"{states[state]} {words[state]}" for state in words if states[state]]
+        lines.append(f"{name}: {', '.join(parts)}.")
+    return lines
+
+
+def _given(question: Question, standing: marks.Standing, answer: str) -> Given:
+    if standing.state != marks.MARKED:
+        # A question that is worth nothing holds up no total.
+        return Given(None if question.points else 0, why=WHY[standing.state])
+    entry, rubric = standing.entries[-1], []
+    for name, (points, text) in question.items.items():
+        if name in entry.ticked:
+            rubric.append(f"{points:+g}: {text}")
+        elif entry.points is None and points > 0 and standing.points != question.points:
+            rubric.append(f"0 of {number(points)}: {text}")
+    return Given(
+        standing.points,
+        standing.comment,
+        " and ".join(dict.fromkeys(entry.marker for entry in standing.entries)),
+        re.sub(rf"!\[\]\({answers.STORED}\)", "[your picture]", answer),
+        rubric=rubric,
+    )
