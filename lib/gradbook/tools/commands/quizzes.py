@@ -111,6 +111,6 @@ def _list(exercises: Sequence[Exercise]) -> None:
         if kinds := kinds_of(exercise):
             found = " or ".join(f"a {kind}" for kind in kinds)
         else:
-            reasons = dict.fromkeys(map(str, pools_of(exercise).values()))
-            found = f"no question: {', and '.join(reasons)}"
+            value, bug = pools_of(exercise).values()
+            found = f"no question: {value}" + f" (for a bug: {bug})" * (bug != value)
         typer.echo(f"{exercise.name:32} {found}")

@@ -6,12 +6,12 @@ under which the right choice takes each rank equally often, by each of several l
 """
 
 from collections.abc import Sequence
-from difflib import SequenceMatcher
+from functools import cache
 
 import numpy as np
 
 from gradbook.arrays import Array
-from gradbook.tools.quizzes.cases import Case
+from gradbook.tools.quizzes.cases import NUMBER, Case
 
 FACTORS = np.log([1, 2, 3, 4, 5, 10])
 
@@ -37,25 +37,26 @@ def of_numbers(values: Sequence[float], given: Sequence[float]) -> list[Array]:
 
 def of_inputs(cases: Sequence[Case]) -> list[Array]:
     """What can be seen of each input without reading the code."""
-    rows = []
-    for case in cases:
-        x = np.array(case.numbers)
-        others = (SequenceMatcher(None, case.numbers, c.numbers) for c in cases)
-        rows.append(
-            [
-                len(x),
-                len("".join(case.lines)),
-                np.sum(x < 0),
-                np.sum(x == 0),
-                np.sum(abs(x) == 1),
-                len(x) - len(set(abs(x))),
-                abs(x).max(initial=0),
-                abs(x).sum().round(9),
-                sum(len(c.numbers) == len(x) for c in cases),
-                round(sum(other.quick_ratio() for other in others), 9),
-            ]
-        )
-    return list(np.array(rows).T)
+    traits = np.array([[*map(_traits, case.lines)] for case in cases])
+    whole = np.array([_traits("".join(case.lines)) for case in cases])
+    # For each input, argument and trait: how many of the inputs are like it there.
+    alike = (traits[:, None] == traits).sum(axis=1)
+    alike_in_kind = ((traits[:, None] > 0) == (traits > 0)).sum(axis=1)
+    the_odd_one = (alike == 1) & (alike.max(axis=0) == len(cases) - 1)
+    return [
+        *whole.T,
+        alike.sum(axis=(1, 2)),
+        the_odd_one.sum(axis=(1, 2)),
+        (alike_in_kind == 1).sum(axis=(1, 2)),
+    ]
+
+
+@cache
+def _traits(text: str) -> list[float]:
+    x = np.array([*map(float, NUMBER.findall(text))])
+    counts = [np.sum(x < 0), np.sum(x > 0), np.sum(x == 0), np.sum(abs(x) == 1)]
+    sizes = [abs(x).max(initial=0), abs(x).sum().round(9)]
+    return [len(text), len(x), len(x) - len(set(x)), *counts, *sizes]
 
 
 def balance(looks: Array) -> tuple[Array, float]:

@@ -20,7 +20,7 @@ VALUE, BUG = "value", "bug"
 CHOICES, DECIMALS, LARGEST = 4, 3, 10_000
 APART = 0.03  # of their size, or of 1/2 if that is more: five times a person's error
 MAX_GUESSED = 1 / 3  # of its questions, by the best rule of thumb
-LEAST_INPUTS, TRIES = 12, 2000
+LEAST_INPUTS, TRIES = 12, 1500
 # A bug's question has four inputs to try, so each must be small.
 BUG_STEPS, BUG_NUMBERS, BUG_LINES = 20, 12, 10
 
