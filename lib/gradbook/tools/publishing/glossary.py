@@ -55,7 +55,9 @@ def _link_entries(app: Sphinx, page: nodes.document, name: str) -> None:
 
 
 def _links(app: Sphinx, here: str, names: set[str]) -> Iterator[nodes.Node]:
-    for chapter in app.env.collect_relations():  # in the order of the book
+    # In the order of the book, but a syllabus that sets a word in bold teaches nothing.
+    own = app.config["gradbook_own_pages"]
+    for chapter in sorted(app.env.collect_relations(), key=own.__contains__):
         terms = app.env.metadata[chapter].get("terms", {})
         for term in (term for term in terms if term in names):
             anchor, section = terms[term]

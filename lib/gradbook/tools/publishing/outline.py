@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import jupytext
 from docutils.parsers.rst.directives.admonitions import Admonition, Note
+from docutils.parsers.rst.directives.images import Figure, Image
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.tree import SyntaxTreeNode as Node
@@ -33,10 +34,12 @@ WITH_PROSE = {
     "exercise": ExerciseDirective,
     "dropdown": DropdownDirective,
     "admonition": Admonition,
+    "figure": Figure,
 } | dict.fromkeys(NOTES, Note)
 DIRECTIVES = WITH_PROSE | {
     "literalinclude": LiteralInclude,
     "code-block": CodeBlock,
+    "image": Image,
     "solution-start": SolutionStartDirective,
     "solution-end": SolutionEndDirective,
 }
@@ -108,6 +111,8 @@ class Book:
                 if label := node.meta["directive"].options.get("label"):
                     anchor = _mark(node, "ref", label)
                     self.targets["ref", label] = Target(page, node.meta["name"], anchor)
+        for label in _figure_names(page):  # a copy does not number its figures
+            self.targets["ref", label] = Target(page, "the figure")
 
 
 def read(path: Path, text: str) -> Page:
@@ -141,6 +146,15 @@ def directive_name(node: Node) -> str:
     if node.type in ("fence", "colon_fence") and node.info.lstrip().startswith("{"):
         return node.info.lstrip()[1:].partition("}")[0]
     return ""
+
+
+def _figure_names(page: Page) -> list[str]:
+    figures = [node for node in page.nodes() if directive_name(node) == "figure"]
+    options = [node.meta["directive"].options for node in figures]
+    options += [
+        c.metadata.get("mystnb", {}).get("figure", {}) for c in page.notebook.cells
+    ]
+    return [found["name"] for found in options if "name" in found]
 
 
 def _mark(node: Node, role: str, label: str) -> str:

@@ -13,9 +13,7 @@ SLIDE = re.compile(r"^:::\{slide\}.*?^:::\n", re.DOTALL | re.MULTILINE)
 INTRODUCTION = """### In code
 
 Complete each one. Unless it says so, leave its arguments unchanged. `check` tries your
-answer on many inputs, and if it is wrong, tells you how. The command
-`gradbook assign {chapter} --out practice` writes these exercises to a notebook of their
-own, which runs in Jupyter or on Colab.
+answer on many inputs, and if it is wrong, tells you how.{command}
 
 ```{{code-cell}} ipython3
 import numpy as np
@@ -23,14 +21,18 @@ import numpy as np
 import gradbook as gb
 from gradbook.exercises import check
 ```"""
+COMMAND = """ The command
+`gradbook assign {chapter} --out practice` writes these exercises to a notebook of their
+own, which runs in Jupyter or on Colab."""
 
 
 def with_exercises(source: str, chapter: str, private: Iterable[Exercise] = ()) -> str:
     """The source, with the chapter's graded exercises in their placeholder's place."""
-    parts = [INTRODUCTION.format(chapter=chapter)]
-    parts += [
-        text.for_book(e) for e in catalogue.built_in().values() if e.chapter == chapter
-    ]
+    if PLACEHOLDER not in source:
+        return source
+    public = [e for e in catalogue.built_in().values() if e.chapter == chapter]
+    command = COMMAND.format(chapter=chapter) if public else ""
+    parts = [INTRODUCTION.format(command=command), *map(text.for_book, public)]
     parts += [text.for_book(e, private=True) for e in private if e.chapter == chapter]
     return source.replace(PLACEHOLDER, "\n\n".join(parts))
 
@@ -41,9 +43,15 @@ def for_private_project(project: Project) -> str:
     return "\n\n".join([f"# {project.title}", *parts]) + "\n"
 
 
-def without_solutions(source: str) -> str:
+def without_solutions(source: str, page: str = "A page") -> str:
     """The source less every solution, with the checks that are inside them."""
-    return SOLUTION.sub("", source)
+    left = SOLUTION.sub("", source)
+    if other := re.search(r"(?:```|:::|~~~) *\{solution.*", left):
+        raise ValueError(
+            f"{page} has a solution that cannot be left out, at {other[0]}. Put it "
+            "between a {solution-start} and a {solution-end}, each in three backticks."
+        )
+    return left
 
 
 def without_slides(source: str) -> str:

@@ -99,6 +99,9 @@ class Writer:
             case "exercise":
                 title = f" ({self.line(argument)})" if argument else ""
                 return f"#### {node.meta['name']}{title}\n\n{_anchor(node)}{body}"
+            case "image" | "figure":
+                picture = self._image(argument, found.options.get("alt", ""))
+                return f"{picture}\n\n**Figure.** {body}" if body else picture
             case "dropdown":
                 return folded(argument or "More", body)
         return _quoted(f"**{self.line(argument) or name.capitalize()}**\n\n{body}")
@@ -146,15 +149,17 @@ class Writer:
                 return node.content
             case "link":
                 return self._link(str(node.attrs["href"]), self._spans(node, in_table))
-            case "image" if urlsplit(address := str(node.attrs["src"])).scheme:
-                return f"![{_escaped(node.content)}](<{address}>)"
             case "image":
-                path = self.page.path.parent / unquote(str(node.attrs["src"]))
-                kind = mimetypes.guess_type(path)[0] or ""
-                return image(path.read_bytes(), kind, node.content)
+                return self._image(str(node.attrs["src"]), node.content)
             case "myst_role":
                 return self._role(node.meta["name"], node.content)
         raise self._error(f"cannot show Markdown's {node.type}")
+
+    def _image(self, address: str, alt: str) -> str:
+        if urlsplit(address).scheme:
+            return f"![{_escaped(alt)}](<{address}>)"
+        path = self.page.path.parent / unquote(address)
+        return image(path.read_bytes(), mimetypes.guess_type(path)[0] or "", alt)
 
     def _role(self, name: str, content: str) -> str:
         explicit = EXPLICIT_TITLE.fullmatch(content)
@@ -164,6 +169,10 @@ class Writer:
         match name:
             case "eq" | "doc" | "ref":
                 return self._reference(name, label, text)
+            case "numref":
+                return self._reference("ref", label, "")
+            case "download":
+                return _download(text, label)
             case "glue:text" if self.quotes is None:
                 return NO_NUMBER
             case "glue:text" if self.quotes and content in self.quotes:
@@ -188,6 +197,9 @@ class Writer:
         for role in ("ref", "eq"):
             if (role, label) in self.book.targets:
                 return self._reference(role, label, text)
+        file = self.page.path.parent / unquote(parts.path)
+        if file.suffix != ".md" and file.is_file():
+            return _download(text, file.name)
         return self._reference("doc", Path(parts.path).stem or label, text)
 
     def _reference(self, role: str, label: str, text: str) -> str:
@@ -214,6 +226,12 @@ def image(contents: bytes, kind: str, alt: str) -> str:
     """An image that needs no other file."""
     data = base64.b64encode(contents).decode()
     return f'<img src="data:{kind};base64,{data}" alt="{html.escape(alt)}">'
+
+
+def _download(text: str, file: str) -> str:
+    """A copy travels alone, so it can only say where a file is."""
+    name = f"`{Path(file).name}`"
+    return f"{text or name} (on this chapter's web page)"
 
 
 def _escaped(text: str) -> str:

@@ -9,14 +9,18 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import pooch
 
 from gradbook.exercises.definition import Exercise
 from gradbook.support import layout
-from gradbook.tools.outputs import Outputs, is_in_use
+from gradbook.tools.outputs import Outputs, checksum, is_in_use
 from gradbook.tools.publishing import formats, origin, pages, sources
 from gradbook.tools.publishing.origin import Origin
+
+if TYPE_CHECKING:
+    from gradbook.tools.publishing.editions.choices import Edition
 
 BUILT = "_build/html"  # where Jupyter Book writes the site
 # How its names start. Sphinx's own search, in an earlier site, may hold solutions.
@@ -28,6 +32,8 @@ PARTS = (
     "search.html",
     "searchindex.js",
 )
+DOCTREES = "_build/.doctrees"
+SETTINGS = ("_config.yml", "_toc.yml")
 RUNS = "_build/.jupyter_cache"  # where Jupyter Book keeps executed chapters
 NOTEBOOKS = "notebooks"  # the folder of the copies, which has its own ledger
 PRIVATE_VARIABLE = "GRADBOOK_EXERCISES"  # tells Sphinx an edition's private files
@@ -37,42 +43,41 @@ class BuildError(OSError):
     """The site could not be built, or not put where it was wanted."""
 
 
-def project_folder(solutions: bool = True, private: Sequence[Exercise] = ()) -> Path:
+def project_folder(
+    solutions: bool = True,
+    private: Sequence[Exercise] = (),
+    edition: "Edition | None" = None,
+) -> Path:
     """A writable folder laid out like a checkout: the checkout itself, if it will do.
 
     Another edition is built from a copy whose sources are already changed, so that no
     download or leftover of an earlier build can hold what the edition leaves out.
     """
-    root, standard = layout.book_root(), solutions and not private
-    if root == layout.CARRIED_BOOK:
-        installation = hashlib.sha256(bytes(layout.PACKAGE)).hexdigest()[:12]
-        project = pooch.os_cache("gradbook") / f"book-{installation}"
-    elif standard:
+    root, project = layout.book_root(), _home()
+    standard = solutions and not private and not edition
+    if standard and project == root:
         return root
+    if edition:
+        from gradbook.tools.publishing.editions import assembly  # needs the book extra
+
+        files = assembly.files(edition)
     else:
-        project = root
+        book = sources.book(root)
+        files = {file.relative_to(root).as_posix(): file.read_bytes() for file in book}
     if not standard:
-        project /= "_build/edition" if solutions else "_build/edition-without-solutions"
-    files = {
-        project / "lib/gradbook" / file.relative_to(layout.PACKAGE): file.read_bytes()
-        for file in sources.library(layout.PACKAGE)
-    }
-    for file in sources.book(root):
-        contents = file.read_bytes()
-        if file.suffix == ".md" and not standard:
-            source = pages.with_exercises(file.read_text("utf-8"), file.stem, private)
-            contents = (
-                source if solutions else pages.without_solutions(source)
-            ).encode()
-        files[project / file.relative_to(root)] = contents
-    for name, text in _project_pages(root, private).items():
-        files[project / name] = text.encode()
-    for path, contents in files.items():
-        _update(path, contents)
-    for path in [*project.glob("book/**/*"), *project.glob("lib/**/*")]:
-        if path.is_file() and path not in files:  # left by an earlier copy
-            path.unlink()
+        name = f"edition-{_short(edition.file.resolve())}" if edition else "edition"
+        project /= f"_build/{name}{'' if solutions else '-without-solutions'}"
+        files = _for_a_class(files, solutions, private)
+    for file in sources.library(layout.PACKAGE):
+        place = f"lib/gradbook/{file.relative_to(layout.PACKAGE).as_posix()}"
+        files[place] = file.read_bytes()
+    _mirror(files, project)
     return project
+
+
+def runs() -> Path:
+    """Where executed chapters are kept. Every edition finds them by their code."""
+    return _home() / RUNS
 
 
 def build(
@@ -90,8 +95,12 @@ def build(
     )
     if run.returncode:
         # Sphinx would skip the faulty pages next time, and report success.
-        shutil.rmtree(project / "_build" / ".doctrees", ignore_errors=True)
-        raise BuildError("The book did not build: the messages above say why.")
+        shutil.rmtree(project / DOCTREES, ignore_errors=True)
+        copied = f" They name copies, in {project}: mend the originals."
+        raise BuildError(
+            "The book did not build: the messages above say why."
+            + copied * (project.parent.name == "_build")
+        )
     return project / BUILT
 
 
@@ -145,27 +154,73 @@ def publish(
     return sorted(out / name for name in old if (out / name).exists())
 
 
-def _project_pages(root: Path, private: Sequence[Exercise]) -> dict[str, str]:
-    """A page for each private project that has none, and the new `_toc.yml`."""
+def _home() -> Path:
+    """The standard edition's project: the checkout, or a folder in the user's cache."""
+    if layout.book_root() != layout.CARRIED_BOOK:
+        return layout.book_root()
+    return pooch.os_cache("gradbook") / f"book-{_short(layout.PACKAGE)}"
+
+
+def _short(path: Path) -> str:
+    return hashlib.sha256(bytes(path)).hexdigest()[:12]
+
+
+def _for_a_class(
+    files: dict[str, bytes], solutions: bool, private: Sequence[Exercise]
+) -> dict[str, bytes]:
+    """A project's files with these exercises, and with or without solutions."""
     import yaml  # it comes with the book extra
 
+    config, toc = (yaml.safe_load(files[name]) for name in SETTINGS)
+    config["execute"]["cache"] = str(runs())
+    texts = {
+        name: contents.decode().replace("\r\n", "\n")
+        for name, contents in files.items()
+        if name.endswith(".md")
+    }
+    if added := _project_pages(texts, private):
+        entries = [{"file": name.removesuffix(".md")} for name in added]
+        if "parts" in toc:
+            toc["parts"].append({"caption": "For this class", "chapters": entries})
+        else:
+            toc["chapters"] += entries
+    for name, text in texts.items():
+        text = pages.with_exercises(text, Path(name).stem, private)
+        texts[name] = text if solutions else pages.without_solutions(text, name)
+    for name, settings in zip(SETTINGS, (config, toc), strict=True):
+        texts[name] = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+    return files | {name: text.encode() for name, text in (texts | added).items()}
+
+
+def _project_pages(
+    texts: dict[str, str], private: Sequence[Exercise]
+) -> dict[str, str]:
+    """A page for each private project that has none."""
     added = {}
     for project in dict.fromkeys(e.project for e in private if e.project):
-        page = root / f"book/{project.name}.md"
-        if page not in sources.book(root):
-            added[f"book/{project.name}"] = pages.for_private_project(project)
-        elif pages.PLACEHOLDER not in page.read_text("utf-8"):
+        page = f"book/{project.name}.md"
+        if page not in texts:
+            added[page] = pages.for_private_project(project)
+        elif pages.PLACEHOLDER not in texts[page]:
             raise ValueError(f"rename the project {project.name}: a page has that name")
-    if not added:
-        return {}
-    toc = yaml.safe_load((root / "_toc.yml").read_text("utf-8"))
-    entries = [{"file": name} for name in added]
-    if "parts" in toc:
-        toc["parts"].append({"caption": "For this class", "chapters": entries})
-    else:
-        toc["chapters"] += entries
-    files = {f"{name}.md": text for name, text in added.items()}
-    return files | {"_toc.yml": yaml.safe_dump(toc, sort_keys=False)}
+    return added
+
+
+def _mirror(files: dict[str, bytes], project: Path) -> None:
+    """Make a project hold just these files, and its site nothing of any others."""
+    stamp = project / "_build/contents"
+    contents = checksum(repr([sorted(files), *map(files.get, SETTINGS)]).encode())
+    if not (stamp.exists() and stamp.read_text() == contents):
+        # Sphinx deletes no page or image, and renumbers only the pages that it reads.
+        for folder in (DOCTREES, BUILT, "_build/jupyter_execute"):
+            shutil.rmtree(project / folder, ignore_errors=True)
+        _update(stamp, contents.encode())
+    tops = [path for path in project.iterdir() if path.name != "_build"]
+    for path in [*tops, *(path for top in tops for path in top.rglob("*"))]:
+        if path.is_file() and path.relative_to(project).as_posix() not in files:
+            path.unlink()
+    for name, file in files.items():
+        _update(project / name, file)
 
 
 def _update(path: Path, contents: bytes) -> None:

@@ -12,6 +12,7 @@ import shutil
 import subprocess
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 # What the package holds apart from its modules.
 DATA = [
@@ -23,6 +24,8 @@ DATA = [
     "tools/grading/templates/run_autograder",
     "tools/grading/templates/setup.sh",
     "tools/*/templates/*.html",
+    *(f"tools/grading/written/page/*.{kind}" for kind in ("css", "html", "js")),
+    "tools/wasm/host.mjs",
     *(f"tools/publishing/assets/*.{kind}" for kind in ("css", "html", "js")),
 ]
 PRIVATE = "my_exercises.py"  # the guide's name for an instructor's own
@@ -37,8 +40,8 @@ def library(package: Path) -> list[Path]:
     own = _tracked(package, present)
     for module in own:  # this grows by new modules that are imported already
         if untracked := sorted({*present} - {*own}):
-            names = _imported(module)
-            own += [file for file in untracked if _module_name(file) in names]
+            words = _imported(module)
+            own += [file for file in untracked if _module_name(file) in words]
     return sorted(own + data(package))
 
 
@@ -69,6 +72,11 @@ def book(root: Path) -> list[Path]:
     return sorted({*texts, *scripts, *named, *results})
 
 
+def names(text: str) -> list[str]:
+    """All in some text that may be the name of a file."""
+    return [unquote(name) for name in FILE_NAME.findall(text)]
+
+
 def wheel_contents(package: Path, root: Path) -> dict[str, Path]:
     """Each file of the installed package, by its name there."""
     files = {file.relative_to(package): file for file in library(package)}
@@ -89,7 +97,7 @@ def _imported(module: Path) -> set[str]:
 
 def _named(text: Path, within: Path) -> list[Path]:
     found = []
-    for name in FILE_NAME.findall(text.read_text("utf-8")):
+    for name in names(text.read_text("utf-8")):
         # To Sphinx, a path that starts with / starts at the project's top.
         path = within.parent / name[1:] if name[0] == "/" else text.parent / name
         path = Path(os.path.normpath(path))
@@ -103,7 +111,7 @@ def _tracked(folder: Path, files: list[Path]) -> list[Path]:
     """Only git can tell a module from a script that was dropped beside it."""
     if shutil.which("git"):
         command = ["git", "-C", str(folder), "ls-files", "-z"]
-        names = os.fsdecode(subprocess.run(command, capture_output=True).stdout)
-        tracked = {folder / name for name in names.split("\0")}
+        listed = os.fsdecode(subprocess.run(command, capture_output=True).stdout)
+        tracked = {folder / name for name in listed.split("\0")}
         files = [file for file in files if file in tracked] or files
     return sorted(files)

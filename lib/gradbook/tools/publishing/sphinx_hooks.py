@@ -12,6 +12,7 @@ from myst_nb.core.execute import cache
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.errors import SphinxError
+from sphinx.util import logging
 from traitlets.config import Config as KernelConfig
 
 from gradbook.support import layout
@@ -28,6 +29,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     """Connect the hooks."""
     # When a value marked "env" changes, Sphinx reads every page again.
     app.add_config_value("gradbook_library", "", "env")
+    app.add_config_value("gradbook_own_pages", [], "env")  # an edition's instructor's
     app.connect("config-inited", _prepare)
     app.connect("config-inited", _leave_out_strays)
     app.connect("source-read", _complete)
@@ -66,8 +68,11 @@ def _complete(app: Sphinx, page: str, source: list[str]) -> None:
 
 
 def _enforce_rules(app: Sphinx, page: nodes.document) -> None:
-    if problems := list(rules.problems(page)):
-        raise BookError("\n".join(f"{app.env.docname}: {p}" for p in problems))
+    report = "\n".join(f"{app.env.docname}: {p}" for p in rules.problems(page))
+    if report and app.env.docname not in app.config["gradbook_own_pages"]:
+        raise BookError(report)
+    if report:  # not a warning, which would fail the build
+        logging.getLogger(__name__).info(f"Allowed on a page of your own:\n{report}")
 
 
 def _drop_thebe(
