@@ -23,11 +23,11 @@ def task(exercise: Exercise) -> str:
     return f"*{' '.join(terms)}*\n\n{exercise.statement}"
 
 
-def for_notebook(exercise: Exercise, number: int) -> str:
+def for_notebook(exercise: Exercise, number: int, exam: bool = False) -> str:
     """Plain Markdown and HTML, which Colab and Jupyter both show."""
     hints = [
         f"<details><summary>Hint {k}</summary>\n\n{hint}\n\n</details>"
-        for k, hint in enumerate(exercise.hints, start=1)
+        for k, hint in enumerate([] if exam else exercise.hints, start=1)
     ]
     return "\n\n".join([f"## {number}. {exercise.title}", task(exercise), *hints])
 

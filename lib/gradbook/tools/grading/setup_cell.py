@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from gradbook.exercises import judging, modules
 from gradbook.exercises.assembly import Project
@@ -29,7 +30,7 @@ import numpy as np
 if sys.version_info < (3, 9):
     raise RuntimeError("This needs Python 3.9 or later. Colab has it.")
 
-# The self-check and its test data, packed. It needs nothing but NumPy.
+# {what}, packed. It needs nothing but NumPy.
 exec(
     zlib.decompress(base64.b64decode("{packed}")),
     {{"__name__": "gradbook.check", "notebook": globals(), "{marker}": "{names}"}},
@@ -60,6 +61,8 @@ for sheet in sheets.values():
 notebook["check"] = lambda answer: check_against(answer, sheets, sheets.get, notebook)
 """
 
+NO_CHECK = 'notebook["check"] = lambda answer: print("An exam has no self-check.")'
+
 IMAGES = """
 def load_images(train, test):
     images = decode({images!r})
@@ -70,17 +73,25 @@ notebook["load_images"] = load_images
 """
 
 
-def setup_cell(exercises: Sequence[Exercise]) -> str:
-    """The cell's code. It holds inputs and outputs, and never a reference."""
-    packed = base64.b64encode(zlib.compress(program(exercises).encode(), 9)).decode()
+def setup_cell(exercises: Sequence[Exercise], exam: bool = False) -> str:
+    """The cell's code. It never holds a reference, and for an exam no test data."""
+    text = program(exercises, exam)
+    packed = base64.b64encode(zlib.compress(text.encode(), 9)).decode()
     names = " ".join(exercise.name for exercise in exercises)
-    return SETUP.format(packed=packed, marker=MARKER, names=names)
+    what = (
+        "The code that answers may use" if exam else "The self-check and its test data"
+    )
+    return SETUP.format(what=what, packed=packed, marker=MARKER, names=names)
 
 
-def program(exercises: Sequence[Exercise]) -> str:
+def program(exercises: Sequence[Exercise], exam: bool = False) -> str:
     """The checker and the sheets. It puts what a student needs in a dict `notebook`."""
     lent = sorted({name for exercise in exercises for name in exercise.lent})
-    sheets = {e.name: public_sheet(e) for e in exercises}
+    sheets: dict[str, Any] = (
+        {"": {"support": [name for e in exercises for name in e.support]}}
+        if exam
+        else {e.name: public_sheet(e) for e in exercises}
+    )
     named = (name for sheet in sheets.values() for name in modules.named_by(sheet))
     text = PROGRAM.format(
         standard=" ".join(sorted(sys.stdlib_module_names)),
@@ -90,6 +101,8 @@ def program(exercises: Sequence[Exercise]) -> str:
         lent=lent,
         carried=modules.sources_of(named),
     )
+    if exam:
+        return text + NO_CHECK
     if counts := [p.images for p in finales(exercises)]:
         images = load_images(*map(max, zip(*counts, strict=True)))
         text += IMAGES.format(images=encode(images))
