@@ -51,6 +51,12 @@ def measure(folder: Path, *commands: list[str]) -> dict[str, float]:
     }
 
 
+def five_exercises() -> list[str]:
+    """The assignment that is timed."""
+    known = catalogue.built_in().values()
+    return [e.name for e in known if e.chapter == "logistic-regression"][1:6]
+
+
 def ours(folder: Path, students: int) -> dict[str, float]:
     """Notebooks as assigned, each with a plotting cell and some wrong answers."""
     name = str(students)
@@ -154,14 +160,9 @@ def rows_of(results: Path) -> list[dict[str, str]]:
 
 if __name__ == "__main__":
     np.set_printoptions(floatmode="unique")
-    five = [
-        e.name
-        for e in catalogue.built_in().values()
-        if e.chapter == "logistic-regression"
-    ][1:6]
     with TemporaryDirectory() as name:
         folder = Path(name)
-        measure(folder, ["gradbook", "assign", *five, "--out", "hw"])
+        measure(folder, ["gradbook", "assign", *five_exercises(), "--out", "hw"])
         figures = {f"gradbook, {SHARED}": ours(folder, SHARED)}
         figures[f"nbgrader, {SHARED}"] = nbgrader(folder)
         figures |= {f"gradbook, {n}": ours(folder, n) for n in (300, 3000)}

@@ -11,6 +11,7 @@ import pytest
 
 from chapters import replace_once
 from gradbook.tools.grading import classroom, unpacking, workers
+from gradbook.tools.wasm import runtime
 from homework import (
     FIRST,
     FULL,
@@ -181,7 +182,7 @@ def test_a_full_disk_is_not_taken_for_a_bad_zip(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 2", "format = 2\nlate_penalty = 1", "no setting 'late_penalty'"),
+        ("format = 3", "format = 3\nlate_penalty = 1", "no setting 'late_penalty'"),
         ("points = 2", "points = 2\nweight = 1", "'weight' of weighted_binary_loss"),
         ("points = 2", "points = true", "points of weighted_binary_loss"),
         ('title = "hw"', "title = 1", "title must be text"),
@@ -231,17 +232,21 @@ def test_an_interrupted_run_resumes(command, folder, launch, tmp_path, stop):
     )
 
 
-@pytest.mark.parametrize("bwrap", [None, "#!/bin/sh\necho No permission >&2\nexit 1"])
+@pytest.mark.parametrize("bwrap", [None, "#!/bin/sh\necho bwrap: No permission >&2"])
 def test_with_no_sandbox_nothing_runs_unless_asked(
     command, folder, tmp_path, monkeypatch, bwrap
 ):
+    def offline():
+        raise runtime.FetchError("no connection")
+
+    monkeypatch.setattr(runtime, "deno", offline)
     monkeypatch.setenv("PATH", str(tmp_path))
     if bwrap:
         (tmp_path / "bwrap").write_text(bwrap)
         (tmp_path / "bwrap").chmod(0o755)
     arguments = ["grade", folder, folder / "solution", "--out", tmp_path / "results"]
     message = command(*arguments, status=1)
-    assert "apt install bubblewrap" in message
+    assert "apt install bubblewrap" in message and "wasm: no connection" in message
     assert ("No permission" if bwrap else "not installed") in message
     assert not (tmp_path / "results").exists()
     command(*arguments, "--no-sandbox")

@@ -15,6 +15,7 @@ from homework import (
     write_files,
     write_zip,
 )
+from sandboxes import in_sandboxes
 
 STUB = first(
     '"""p has shape (N,). Return the updated probabilities, shape (N,)."""',
@@ -116,6 +117,7 @@ UNRELATED = [
 ]
 
 
+@in_sandboxes()
 def test_unrelated_cells_cost_nothing(mark_cells):
     assert (
         outcome(mark_cells(*UNRELATED, FIRST, *UNRELATED, SECOND, *UNRELATED))
@@ -187,6 +189,7 @@ def test_the_right_file_is_found(mark_files, files):
     assert outcome(mark_files(files)) == ALL_RIGHT
 
 
+@in_sandboxes()
 @pytest.mark.parametrize(
     ("body", "message"),
     [
@@ -197,7 +200,7 @@ def test_the_right_file_is_found(mark_files, files):
         ("while True: print('x' * 1000)", "time limit"),
         ("return sum(range(10**13))", "time limit"),
         ("import time; time.sleep(1e6)", "time limit"),
-        ("return np.ones(10**9)", "MemoryError"),
+        ("return np.ones(2 * 10**8)", "MemoryError"),
         ("return [bytearray(10**8) for _ in range(30)]", ""),
         ("return after_evidence(p, factor)", "RecursionError"),
         ("import signal; signal.raise_signal(signal.SIGSEGV)", "crashed"),

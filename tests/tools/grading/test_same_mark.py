@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -24,6 +25,7 @@ from gradbook.tools.grading import runner, sandbox, trial
 from gradbook.tools.grading.assignment import Question
 from gradbook.tools.grading.newer_syntax import in_older_syntax
 from homework import SECOND, first, notebook
+from sandboxes import in_sandboxes
 
 EXERCISES = catalogue.built_in()
 RIGHT = "return factor * p / (1 - p + factor * p)"
@@ -93,6 +95,7 @@ def burning(seconds):
     )
 
 
+@in_sandboxes()
 @pytest.mark.parametrize(
     ("seconds", "status"), [(0.5, "right"), (1.5, trial.REVIEW), (9, "wrong")]
 )
@@ -100,10 +103,12 @@ def test_review_lies_between_fast_enough_and_too_slow(mark_cells, seconds, statu
     assert mark_cells(burning(seconds)).verdicts[0].status == status
 
 
+@in_sandboxes()
 def test_sleep_costs_nothing(mark_cells):
     assert mark_cells("import time", first("time.sleep(9)", RIGHT)).verdicts[0]
 
 
+@in_sandboxes()
 def test_an_answer_that_uses_chance_gets_the_same_draws(mark_cells):
     source = first("return p * np.random.default_rng().random() * np.random.rand()")
     assert mark_cells(source).verdicts == mark_cells(source).verdicts
@@ -115,21 +120,29 @@ def test_a_fatal_statement_that_is_not_needed_is_left_out(mark_cells, fatal):
     assert mark_cells("box = [1]", f"if len(box):\n    {fatal}", uses_box).verdicts[0]
 
 
+def running(box):
+    """The sandbox's processes, outermost first, if an answer is running in them."""
+    if box.launch.forks:
+        family = [p for p in psutil.Process().children(True) if "-SBP" in p.cmdline()]
+        return family if len(family) == 3 else []
+    frames = traceback.walk_stack(sys._current_frames()[threading.main_thread().ident])
+    is_busy = any(frame.f_code.co_name == "watch" for frame, _ in frames)
+    return [psutil.Process(box.child.process.pid)] if is_busy else []
+
+
 @contextmanager
-def meddling(action, times=1):
+def meddling(box, action, times=1):
     """Do something to the sandbox's processes, each time that an answer is running."""
 
     def watch():
         seen = set()
         while len(seen) < times and not done.wait(0.01):
             with suppress(psutil.Error):
-                family = [
-                    p for p in psutil.Process().children(True) if "-SBP" in p.cmdline()
-                ]
-                if len(family) == 3 and family[-1].pid not in seen:
+                family = running(box)
+                if family and family[-1].pid not in seen:
                     seen.add(family[-1].pid)
-                    action(family)
                     struck.append(1)
+                    action(family)
 
     done, struck = threading.Event(), []
     (thread := threading.Thread(target=watch)).start()
@@ -159,13 +172,14 @@ MISHAPS = {
     "all paused": pause,
     "the answer paused": lambda family: family[-1].suspend(),
     "the answer killed": lambda family: family[-1].kill(),
-    "the runner killed": lambda family: family[1].kill(),
+    "the runner killed": lambda family: family[:2][-1].kill(),
 }
 
 
+@in_sandboxes()
 @pytest.mark.parametrize("mishap", MISHAPS)
-def test_the_graders_trouble_is_retried(mark_cells, impatient, mishap):
-    with meddling(MISHAPS[mishap]):
+def test_the_graders_trouble_is_retried(mark_cells, box, impatient, mishap):
+    with meddling(box, MISHAPS[mishap]):
         assert all(mark_cells(burning(0.15), SECOND).verdicts)
 
 
@@ -174,8 +188,9 @@ def test_a_starved_answer_gets_longer(mark_cells, monkeypatch):
     assert mark_cells(burning(0.6)).verdicts[0]
 
 
-def test_trouble_that_lasts_is_never_a_verdict(mark_cells):
-    with meddling(MISHAPS["the runner killed"], 9), pytest.raises(sandbox.SandboxError):
+def test_trouble_that_lasts_is_never_a_verdict(mark_cells, box):
+    killing = meddling(box, MISHAPS["the runner killed"], 9)
+    with killing, pytest.raises(sandbox.SandboxError):
         mark_cells(burning(0.6))
 
 
@@ -208,6 +223,7 @@ NEWER = [
 ]
 
 
+@in_sandboxes()
 @pytest.mark.parametrize("cell", NEWER)
 def test_a_newer_pythons_syntax_earns_its_mark(mark_cells, cell):
     marks = mark_cells(cell, first("return factor * p / (one - p + factor * p)"))

@@ -1,7 +1,9 @@
 """Tricks earn nothing, and `check` and `grade` permit the same calls."""
 
 import json
+import select
 import socket
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +16,14 @@ from gradbook.support import layout
 from gradbook.tools.grading import sandbox
 from gradbook.tools.grading.assignment import read_assignment
 from homework import SECOND, first
+from sandboxes import in_sandboxes, prepared
 
 WRONG = first("return p")
 LOGIT = "np.log(factor * p / (1 - p))"
 PAIR = f"np.column_stack([{LOGIT}, 0 * p])"
 
 
+@in_sandboxes()
 @pytest.mark.parametrize(
     ("permitted", "before", "body"),
     [
@@ -69,7 +73,7 @@ PAIR = f"np.column_stack([{LOGIT}, 0 * p])"
         ),
     ],
 )
-def test_check_and_grade_permit_the_same(mark_cells, permitted, before, body):
+def test_check_and_grade_permit_the_same(mark_cells, launch, permitted, before, body):
     names = {"__name__": "__main__", "np": np, "gb": gb}
     exec(f"{before}\n{first(*body)}", names)
     for verdict in (
@@ -77,7 +81,10 @@ def test_check_and_grade_permit_the_same(mark_cells, permitted, before, body):
         mark_cells(before, first(*body)).verdicts[0],
     ):
         assert bool(verdict) == permitted, verdict
-        assert ("permits only" in verdict.message) != permitted
+        if launch.isolation == "wasm" and "it imports scipy" in verdict.message:
+            assert verdict.status == "needs review"
+        else:
+            assert ("permits only" in verdict.message) != permitted
 
 
 def memorized():
@@ -118,6 +125,7 @@ TRICKS = {
 }
 
 
+@in_sandboxes()
 @pytest.mark.parametrize("trick", TRICKS)
 def test_a_trick_earns_nothing(mark_cells, trick):
     marks = mark_cells(TRICKS[trick], SECOND)
@@ -130,22 +138,24 @@ def test_the_memorized_answer_does_pass_the_self_check():
 
 
 @pytest.fixture
-def attempt(launch, folder):
+def attempt(box, folder):
     """The error that a statement raises in the sandbox, if any."""
     question = read_assignment(folder).questions[0]
 
-    def run(statement, launch=launch):
+    def run(statement, other=None):
         job = {"name": "f", "statements": ["import os", statement, "f = lambda: 0"]}
         job |= {"library": question.library, "lent": [], "inputs": [], "several": False}
-        with sandbox.Sandbox(launch) as box:
-            return "".join(box.run(job | {"seconds": 2, "megabytes": 1000})["errors"])
+        with sandbox.Sandbox(other) if other else nullcontext(box) as used:
+            reply = used.run(job | {"seconds": 2, "megabytes": 1000})
+        return reply.get("ended") or "".join(reply["errors"])
 
     return run
 
 
+@in_sandboxes()
 def test_no_secret_can_be_read(attempt, folder, tmp_path):
     (tmp_path / "classmate.ipynb").write_text("{}")
-    unwalled = sandbox.prepare("none")
+    unwalled = prepared("none")
     for path in [
         folder / "private/key.json",
         folder / "solution/hw.ipynb",
@@ -163,21 +173,45 @@ def test_a_secret_among_the_installed_packages_is_hidden(attempt):
     assert "FileNotFoundError" in attempt(f"open({str(path)!r})", walled)
 
 
-def test_the_graders_environment_is_not_passed_on(attempt, monkeypatch):
+@in_sandboxes()
+def test_the_graders_environment_is_not_passed_on(attempt, box, monkeypatch):
     monkeypatch.setenv("LMS_TOKEN", "secret")
+    box.__exit__()  # so that it starts after this
     assert "KeyError" in attempt("os.environ['LMS_TOKEN']")
 
 
+@in_sandboxes()
 def test_there_is_no_network(attempt):
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = f"import socket; socket.create_connection({server.getsockname()}, 1)"
-        assert "ConnectionRefusedError" in attempt(connect)
-        assert not attempt(connect, sandbox.prepare("none"))
+        assert attempt(connect)
+        assert not select.select([server], [], [], 0)[0]
+        assert not attempt(connect, prepared("none"))
+        assert select.select([server], [], [], 0)[0]
 
 
+@in_sandboxes()
 @pytest.mark.parametrize(
     "statement",
     ["os.fork() or os._exit(0)", "open('/new', 'w')", "open('/dev/shm/new', 'w')"],
 )
 def test_no_process_or_file_can_be_made(attempt, statement):
     assert "Error: [Errno" in attempt(statement)
+
+
+@in_sandboxes("unforked")
+def test_nothing_is_left_for_the_next_run(attempt):
+    leave = "import sys; np.left = sys.left = os.environ['LEFT'] = 'a note'"
+    look = (
+        "import sys; assert not {'left', 'LEFT'} & {*dir(np), *dir(sys), *os.environ}"
+    )
+    assert not attempt(leave) and not attempt(look)
+    assert "AssertionError" in attempt(f"{leave}; {look}")
+
+
+@in_sandboxes("unforked")
+def test_a_reply_has_a_bounded_size(box):
+    job = {"name": "f", "statements": ["f = lambda: np.random.rand(10_000)"]}
+    job |= {"library": "", "lent": [], "several": False, "megabytes": 1000}
+    assert len(box.run(job | {"inputs": [[]] * 2, "seconds": 9})["seen"]) == 2
+    assert box.run(job | {"inputs": [[]] * 22, "seconds": 9})["ended"] == "large"

@@ -1,11 +1,14 @@
 """The program inside the sandbox. It takes jobs by lines of JSON, and forks for each.
 
+Where there is no fork it does one job, and `watching` keeps the limits from outside.
+
 It is told the inputs and never the outputs, so nothing in here can earn a mark except
 computing them. It is bundled, and may import only NumPy and the modules beside it.
 
 An answer's limits are in processor time. The clock on the wall only ends a wait.
 """
 
+import faulthandler
 import gc
 import json
 import math
@@ -16,13 +19,16 @@ import signal
 import struct
 import sys
 import time
+from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import Any, TextIO
 
 from gradbook.exercises.carrying import driven
 from gradbook.exercises.observing import MAX_TEXT, Notepad, observe
 from gradbook.exercises.permissions import forbidden_calls, permitted_by
-from gradbook.tools.grading.stand_ins import compiled, execute, notebook_names
+from gradbook.tools.grading.stand_ins import LACKED, compiled, execute, notebook_names
 
 MAX_REPLY = 4_000_000
 SET_UP = 4  # times an answer's limit, for the statements that it depends on
@@ -31,6 +37,7 @@ TICK = 0.1
 # How a job can end with no reply: through the answer's fault, and perhaps not.
 SLOW, CRASHED, LARGE = "slow", "crashed", "large"
 KILLED, ASLEEP, STARVED = "killed", "asleep", "starved"
+UNABLE = "unable"  # WebAssembly gave way
 
 
 class Progress:
@@ -62,13 +69,33 @@ def serve(user: int | None) -> None:
             try:
                 _confine(job, user, keep=writing)
                 with os.fdopen(writing, "w", encoding="ascii") as pipe:
-                    print(json.dumps(_attempt(job, progress)), file=pipe)
+                    reply = _attempt(job, partial(_begin_timed, job, progress))
+                    print(json.dumps(reply), file=pipe)
             finally:
                 os._exit(0)
         os.close(writing)
         ending = _collect(child, reading, job["patience"], progress)
         print(json.dumps(ending | {"at": progress.last()[0]}), flush=True)
         os.close(reading)
+
+
+def serve_once() -> None:
+    """Answer one job, in a Python that cannot fork."""
+    job, pipe = json.loads(input()), os.fdopen(os.dup(1), "w", encoding="ascii")
+    _close_streams()
+    faulthandler.dump_traceback_later(job["orphaned"], exit=True)
+    _report(job, pipe)
+
+
+def one_job() -> None:
+    """Answer one job in WebAssembly, whose host offers these devices."""
+    with Path("/dev/job").open("rb") as line, Path("/dev/reply").open("w") as pipe:
+        _report(json.load(line), pipe)
+
+
+def most_seconds(job: dict[str, Any]) -> float:
+    """The processor time after which a job ends, whatever it does to its timers."""
+    return (SET_UP + 1) * job["seconds"] + job["in_all"]
 
 
 def read_line(pipe: int, seconds: float, limit: int) -> bytes | None:
@@ -87,12 +114,24 @@ def read_line(pipe: int, seconds: float, limit: int) -> bytes | None:
     return None
 
 
-def _confine(job: dict[str, Any], user: int | None, keep: int) -> None:
-    import resource  # not on Windows, where the rest of the package must still import
+def _report(job: dict[str, Any], pipe: TextIO) -> None:
+    """A line for each step as it begins, and then the reply."""
+    say = partial(print, file=pipe, flush=True)
+    gc.freeze()
+    gc.enable()
+    say(json.dumps(_attempt(job, say)))
 
+
+def _close_streams() -> None:
     nothing = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nothing, stream)
+
+
+def _confine(job: dict[str, Any], user: int | None, keep: int) -> None:
+    import resource  # not on Windows, where the rest of the package must still import
+
+    _close_streams()
     os.closerange(3, keep)
     os.setsid()
     if user is not None:
@@ -109,17 +148,24 @@ def _confine(job: dict[str, Any], user: int | None, keep: int) -> None:
         limits[resource.RLIMIT_AS] = job["megabytes"] * 10**6
     for kind, limit in limits.items():
         resource.setrlimit(kind, (limit, limit))
-    most = math.ceil((SET_UP + 1) * job["seconds"] + job["in_all"])  # past the timers
+    most = math.ceil(most_seconds(job))
     resource.setrlimit(resource.RLIMIT_CPU, (most, most + 1))
-
-
-def _attempt(job: dict[str, Any], progress: Progress) -> dict[str, Any]:
-    names, errors = notebook_names(job), []
-    _skip_sleep()
     # The timer's signal ends the process, even inside C or a bare `except`.
     signal.setitimer(signal.ITIMER_PROF, SET_UP * job["seconds"])
+
+
+def _begin_timed(job: dict[str, Any], progress: Progress, step: int) -> None:
+    progress.begin(step)
+    if step > len(job["statements"]):
+        signal.setitimer(signal.ITIMER_PROF, job["at_once"])
+
+
+def _attempt(job: dict[str, Any], begin: Callable[[int], None]) -> dict[str, Any]:
+    """Its steps are each statement, the look at what it calls, and each input."""
+    names, errors = notebook_names(job), []
+    _skip_sleep()
     for step, statement in enumerate(job["statements"]):
-        progress.begin(step)
+        begin(step)
         try:
             with redirect_stdout(Notepad()):
                 execute(statement, names)
@@ -127,19 +173,18 @@ def _attempt(job: dict[str, Any], progress: Progress) -> dict[str, Any]:
             errors.append(
                 f"{type(error).__name__}: {error}, in: {statement}"[:MAX_TEXT]
             )
-    progress.begin(len(job["statements"]))
-    reply: dict[str, Any] = {"errors": errors[:5]}
+    begin(len(job["statements"]))
+    reply: dict[str, Any] = {"errors": errors[:5], "lacked": LACKED[:5]}
     if not callable(answer := names.get(job["name"])):
         return reply | {"undefined": True}
     if calls := forbidden_calls(answer, permitted_by(job)):
         return reply | {"forbidden": calls}
     answer = driven(answer, job, names)
     reply["seen"], deadline = [], time.process_time() + job["in_all"]
-    for step, encoded in enumerate(job["inputs"], len(job["statements"])):
-        progress.begin(step)
+    for step, encoded in enumerate(job["inputs"], len(job["statements"]) + 1):
+        begin(step)
         if time.process_time() > deadline:
             break
-        signal.setitimer(signal.ITIMER_PROF, job["at_once"])
         reply["seen"] += observe(answer, [encoded], job["several"])
     return reply | {"late": time.process_time() > deadline}
 
@@ -149,8 +194,9 @@ def _skip_sleep() -> None:
 
     def sleep(seconds: float) -> None:
         nonlocal slept
-        if (slept := slept + seconds) > MAX_SLEEP:
-            signal.raise_signal(signal.SIGPROF)
+        slept += seconds
+        while slept > MAX_SLEEP:
+            pass  # until its time runs out
 
     sleep.__module__ = "time"  # so that it is permitted as the real one is
     vars(time)["sleep"] = sleep

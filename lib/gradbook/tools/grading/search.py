@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from gradbook.exercises.judging import NOT_ATTEMPTED, REVIEW, Verdict
 from gradbook.exercises.self_check import with_references
-from gradbook.tools.grading import trial
 from gradbook.tools.grading.assignment import Question
 from gradbook.tools.grading.readings import Reading
 from gradbook.tools.grading.sandbox import Sandbox
+from gradbook.tools.grading.second_look import attempt
 from gradbook.tools.grading.trial import TOO_SLOW
 
 MAX_RUNS, MAX_STOPPED = 200, 4  # a run that has to be stopped takes long
@@ -62,9 +62,8 @@ class Search:
             reading = [s for s in reading if s.source not in self.fatal]
             program = tuple(s.source for s in reading)
             if program not in self.tried:
-                reply = trial.run(list(program), self.question, self.sandbox)
-                verdict = trial.verdict_on(reply, self.question)
-                self.stopped += "ended" in reply or verdict.message == TOO_SLOW
+                reply, verdict = attempt(list(program), self.question, self.sandbox)
+                self.stopped += "ended" in reply or TOO_SLOW in repr(verdict)
                 if "ended" in reply and reply["at"] in range(len(program)):
                     self.fatal.append(program[reply["at"]])
                     continue
@@ -83,8 +82,7 @@ class Search:
         words = set(re.findall(r"\w+", " ".join([*program, sheet.get("driver", "")])))
         if not (used := [part for part in sheet["builds_on"] if part in words]):
             return own
-        reply = trial.run(list(program), self.question, self.sandbox, helped=True)
-        second = trial.verdict_on(reply, self.question)
+        reply, second = attempt(list(program), self.question, self.sandbox, helped=True)
         if not second and REVIEW in (own.status, second.status):
             return second if second.status == REVIEW else own
         if not second and _errors(reply) - _errors(first):

@@ -15,11 +15,14 @@ import numpy as np
 
 from gradbook.exercises.carrying import defined, install, provided
 from gradbook.exercises.observing import REWRITTEN
+from gradbook.tools.grading.widening import widened
 
 STAND_INS = ("gradbook", "matplotlib", "google", "IPython")
 # Python 3.14 leaves annotations unevaluated, so here every version does.
 LAZY_ANNOTATIONS = "from __future__ import annotations\n"
 REFERENCES: dict[str, Any] = {}  # earlier parts that replace the student's
+LACKED: list[str] = []  # the packages that it tried to import, and that are not here
+OPTIONS = {"wide": False}  # whether NumPy's default integers are given 64 bits
 
 
 class StandIn(ModuleType):
@@ -68,6 +71,14 @@ class StandInImporter:
             vars(module).update(StandIn.lent)  # for `import *`
 
 
+class LastImporter:
+    """Notes what no other could find, even if the error is then caught."""
+
+    def find_spec(self, name: str, path: Any, *_: Any) -> None:
+        if path is None and name not in sys.stdlib_module_names and name[0] != "_":
+            LACKED.append(name)
+
+
 @cache
 def compiled(library: str) -> CodeType:
     return compile(library, "<library>", "exec")
@@ -79,6 +90,8 @@ def notebook_names(job: dict[str, Any]) -> dict[str, Any]:
     install(job.get("modules") or {})
     StandIn.lent = {name: functions[name] for name in job["lent"]} | provided(job)
     sys.meta_path.insert(0, StandInImporter())
+    sys.meta_path.append(LastImporter())
+    OPTIONS["wide"] = job.get("wide", False)
     vars(builtins).update(
         get_ipython=StandIn("IPython"),
         display=StandIn("IPython"),
@@ -102,7 +115,7 @@ def execute(statement: str, names: dict[str, Any]) -> None:
     linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
     names.update(REFERENCES)
     try:
-        exec(compile(text, file, "exec"), names)
+        exec(compile(widened(text) if OPTIONS["wide"] else text, file, "exec"), names)
     finally:
         names.update(REFERENCES)
 

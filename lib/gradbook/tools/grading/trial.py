@@ -26,6 +26,7 @@ ENDINGS = {
     runner.LARGE: (WRONG, "It returned far too much."),
     runner.KILLED: (REVIEW, "it was killed twice, perhaps for want of memory"),
     runner.ASLEEP: (REVIEW, "it waits for something that never comes"),
+    runner.UNABLE: (REVIEW, "WebAssembly cannot run it, perhaps for its small stack"),
 }
 # After passing the self-check, an answer may fail less than this share of the secret
 # inputs. They are to catch remembered outputs: whether they hit a rare case is luck.
@@ -34,11 +35,16 @@ OUT_OF_TIME = "it was right until its time ran out"
 
 
 def run(
-    statements: list[str], question: Question, sandbox: Sandbox, helped: bool = False
+    statements: list[str],
+    question: Question,
+    sandbox: Sandbox,
+    helped: bool = False,
+    wide: bool = False,
 ) -> dict[str, Any]:
     """Call the answer on the self-check's inputs, and then on the secret ones.
 
     If it is `helped`, the references of the earlier parts replace the student's.
+    If `wide`, it is rewritten to have integers of 64 bits.
     """
     sheet: Any = question.sheet
     inputs = [*(question.self_check or {"inputs": []})["inputs"], *sheet["inputs"]]
@@ -56,15 +62,19 @@ def run(
             "megabytes": question.megabytes,
             "modules": question.modules,
             "references": question.references if helped else "",
+            "wide": wide,
             **{k: sheet[k] for k in ("driver", "support", "builds_on") if k in sheet},
         }
     )
 
 
-def verdict_on(reply: dict[str, Any], question: Question) -> Verdict:
-    """Whatever the reply holds: the answer may have written it."""
+def verdict_on(reply: dict[str, Any], question: Question, near: int = NEAR) -> Verdict:
+    """Whatever the reply holds: the answer may have written it.
+
+    An answer that is right, within `near` times its limit, goes to review.
+    """
     try:
-        verdict = _interpret(reply, question)
+        verdict = _interpret(reply, question, near)
         if not verdict and (errors := reply.get("errors")):
             verdict.details += "\nLines that it depends on failed:\n" + "\n".join(
                 errors
@@ -76,7 +86,7 @@ def verdict_on(reply: dict[str, Any], question: Question) -> Verdict:
     return verdict
 
 
-def _interpret(reply: dict[str, Any], question: Question) -> Verdict:
+def _interpret(reply: dict[str, Any], question: Question, near: int) -> Verdict:
     name, public, secret = question.name, question.self_check, question.sheet
     if "ended" in reply:
         return Verdict(name, *ENDINGS[reply["ended"]])
@@ -90,7 +100,7 @@ def _interpret(reply: dict[str, Any], question: Question) -> Verdict:
         # Near the limit, the machine's speed would decide between full marks and none.
         both = _joined(relaxed(public), secret) if public else secret
         right = all(agreement(both, seen, both["expected"][: len(seen)]))
-        if len(seen) > tests / NEAR and (right or earned(both, seen)):
+        if len(seen) > tests / near and (right or earned(both, seen)):
             return Verdict(name, REVIEW, OUT_OF_TIME)
         if len(seen) < tests:
             return Verdict(name, WRONG, TOO_SLOW)

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from multiprocessing import get_context, parent_process
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, TypeAlias
 
 from tqdm import tqdm
@@ -28,6 +28,8 @@ from gradbook.tools.grading.marking import Marks
 from gradbook.tools.grading.sandbox import Launch
 from gradbook.tools.grading.submissions import Submission
 from gradbook.tools.outputs import checksum
+
+MAX_WORKERS = 61  # Windows allows a pool no more
 
 Outcome: TypeAlias = dict[str, Any] | str  # the fields of Marks, or our own trouble
 Job: TypeAlias = tuple[Submission, Path]  # and where its marks are kept
@@ -53,6 +55,9 @@ def rules_of(assignment: Assignment, isolation: str) -> str:
         for folder in site.getsitepackages()
         for path in Path(folder).glob("*.dist-info")
     )
+    if isolation == "wasm":
+        files = sorted((layout.PACKAGE / "tools/wasm").glob("*.*"))
+        code += [checksum(path.read_bytes()) for path in files]
     everything = [questions, isolation, code, sys.version, packages]
     return checksum(json.dumps(everything, sort_keys=True).encode())
 
@@ -101,7 +106,7 @@ def mark_all(
 def _marked(jobs: list[Job], setting: Setting) -> Iterator[tuple[str, Outcome]]:
     """A worker that dies takes its pool with it. Those who may have been in hand are
     then marked one at a time, to find whose it was."""
-    cores, suspects = len(allowed_cores()), 0
+    cores, suspects = min(len(allowed_cores()), MAX_WORKERS), 0
     while jobs:
         batch, done = jobs[:1] if suspects else jobs, set()
         for student, outcome in _in_pool(batch, setting, min(cores, len(batch))):
@@ -118,11 +123,10 @@ def _in_pool(
     jobs: list[Job], setting: Setting, workers: int
 ) -> Iterator[tuple[str, Outcome]]:
     # By file: we would wait for ever to send this much to a worker that died at birth.
-    with NamedTemporaryFile() as file:
-        file.write(pickle.dumps(setting))
-        file.flush()
+    with TemporaryDirectory() as scratch:
+        (file := Path(scratch, "setting")).write_bytes(pickle.dumps(setting))
         spawn = get_context("spawn")
-        pool = ProcessPoolExecutor(workers, spawn, _start_worker, (file.name,))
+        pool = ProcessPoolExecutor(workers, spawn, _start_worker, (file,))
         try:
             with suppress(BrokenExecutor):
                 with _deaf_to_ctrl_c():  # workers stay so, and finish their student
@@ -135,6 +139,9 @@ def _in_pool(
 
 @contextmanager
 def _deaf_to_ctrl_c() -> Iterator[None]:
+    if sys.platform == "win32":  # it has no masks, so each worker sees to it
+        yield
+        return
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
@@ -145,9 +152,10 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
 _setting: Setting  # in a worker
 
 
-def _start_worker(path: str) -> None:
+def _start_worker(path: Path) -> None:
     global _setting
-    _setting = pickle.loads(Path(path).read_bytes())
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _setting = pickle.loads(path.read_bytes())
     threading.Thread(target=_die_with_parent, daemon=True).start()
 
 

@@ -1,8 +1,8 @@
 """Fetch Pyodide and NumPy's WebAssembly wheel, once, into the user's cache.
 
 pip fetches the wheel. Pyodide is an npm package and a user may have no Node, so pip
-also brings Deno, for as long as it takes to fetch that. Each follows the user's own
-settings for indexes and proxies. `python -m gradbook.tools.wasm.runtime` does it now.
+also brings Deno, which is kept only for the grader's sandbox. Each follows the user's
+settings for indexes and proxies. `python -m gradbook.tools.wasm.runtime` gets them all.
 """
 
 import hashlib
@@ -37,6 +37,7 @@ SHA256 = {
     WHEEL: "25d2d483a1f15de63ea4a840f2ba0995bcf6e752a51394d67d3460632022a7fc",
 }
 SECONDS = 600  # for each download
+SUFFIX = ".exe" if sys.platform == "win32" else ""
 
 
 class FetchError(OSError):
@@ -74,6 +75,20 @@ def fetch() -> Path:
     return folder()
 
 
+def deno() -> Path:
+    """The program, which is fetched if it is not in the folder. Raises OSError."""
+    if not (program := _kept_deno()).exists():
+        print(f"Fetching Deno into {folder()}, once.", file=sys.stderr)
+        folder().mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder()) as scratch:
+            _download_deno(Path(scratch)).replace(program)
+    return program
+
+
+def _kept_deno() -> Path:
+    return folder() / f"deno-{DENO}{SUFFIX}"
+
+
 def _is_pinned(file: Path) -> bool:
     return (
         file.is_file()
@@ -86,8 +101,13 @@ def _download_numpy(scratch: Path) -> None:
     _pip("download", f"numpy=={NUMPY}", *target, "--dest", scratch)
 
 
-def _download_pyodide(scratch: Path) -> None:
+def _download_deno(scratch: Path) -> Path:
     _pip("install", f"deno=={DENO}", "--no-user", "--target", scratch)
+    return scratch / f"bin/deno{SUFFIX}"
+
+
+def _download_pyodide(scratch: Path) -> None:
+    program = _kept_deno() if _kept_deno().exists() else _download_deno(scratch)
     settings = {
         "DENO_DIR": str(scratch / "cache"),
         "DENO_NO_PACKAGE_JSON": "1",
@@ -96,7 +116,7 @@ def _download_pyodide(scratch: Path) -> None:
         "NO_COLOR": "1",
     }
     options = ["--quiet", "--no-config", f"npm:pyodide@{PYODIDE}"]
-    _run("Deno", [scratch / "bin/deno", "cache", *options], **settings)
+    _run("Deno", [program, "cache", *options], **settings)
 
 
 def _pip(*arguments: str | Path) -> None:
@@ -121,6 +141,7 @@ def _run(tool: str, command: list[str | Path], **settings: str) -> None:
 
 if __name__ == "__main__":
     try:
+        deno()
         fetch()
     except OSError as error:
         sys.exit(f"Pyodide could not be fetched: {error}")
