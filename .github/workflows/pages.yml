@@ -26,7 +26,11 @@ jobs:
       - name: Install
         run: python -m pip install --constraint constraints.txt --editable ".[book,pdf,mpi]"
       - name: Build the site
-        run: python -m gradbook build --out site --pdf --slides
+        run: >-
+          python -m gradbook build --out site --pdf --slides
+          ${EDITION:+--edition edition.toml}
+        env:
+          EDITION: ${{ hashFiles('edition.toml') }} # empty if there is none
       - name: Push the notebooks
         run: bash scripts/push_notebooks.sh site
       - uses: actions/upload-pages-artifact@v3

@@ -178,7 +178,8 @@ def _job(
     from gradbook.tools.publishing import pages, site
     from gradbook.tools.publishing.editions import choices, plans
 
-    source = origin.find(repo).for_edition(solutions, bool(files or file))
+    is_pushed = (file and file.resolve()) == origin.pushed_edition()
+    source = origin.find(repo).for_edition(solutions, bool(files) or not is_pushed)
     private = catalogue.private(files or [])
     edition = choices.read(file, layout.book_root()) if file else None
     own = edition.own if edition else {}

@@ -12,6 +12,7 @@ from gradbook.support import layout
 from gradbook.tools import extras
 
 VARIABLE = "GRADBOOK_ORIGIN"  # tells the Sphinx process what the command chose
+WORKFLOW_EDITION = "edition.toml"
 
 # These serve each repository over https too, which needs no key.
 FORGES = ("github.com", "gitlab.com", "codeberg.org", "bitbucket.org")
@@ -34,7 +35,7 @@ class Origin(NamedTuple):
     wheel: bool = False
 
     def for_edition(self, solutions: bool, private: bool) -> "Origin":
-        """The buttons open the standard edition, and a wheel holds every solution."""
+        """The buttons open what was pushed, and a wheel holds every solution."""
         github = self.github if solutions and not private else None
         return Origin(self.url, github, self.wheel and solutions)
 
@@ -58,6 +59,13 @@ def find(repo: str | None = None) -> Origin:
     if record.get("url", "").startswith(("http:", "https:")):
         return Origin(public_url(record["url"], Path.cwd()))
     return Origin(wheel=True)
+
+
+def pushed_edition() -> Path | None:
+    """The edition whose copies the Pages workflow pushes, if the remote has one."""
+    file = layout.book_root() / WORKFLOW_EDITION
+    is_pushed = _git("rev-list", "-1", "--remotes", "--", WORKFLOW_EDITION)
+    return file.resolve() if is_pushed and file.exists() else None
 
 
 def public_url(address: str, base: Path) -> str:

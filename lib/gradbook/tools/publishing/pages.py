@@ -34,7 +34,7 @@ def with_exercises(source: str, chapter: str, private: Iterable[Exercise] = ()) 
     command = COMMAND.format(chapter=chapter) if public else ""
     parts = [INTRODUCTION.format(command=command), *map(text.for_book, public)]
     parts += [text.for_book(e, private=True) for e in private if e.chapter == chapter]
-    return source.replace(PLACEHOLDER, "\n\n".join(parts))
+    return source.replace(PLACEHOLDER, "\n\n".join(parts) if parts[1:] else "")
 
 
 def for_private_project(project: Project) -> str:

@@ -209,9 +209,14 @@ def _project_pages(
 def _mirror(files: dict[str, bytes], project: Path) -> None:
     """Make a project hold just these files, and its site nothing of any others."""
     stamp = project / "_build/contents"
-    contents = checksum(repr([sorted(files), *map(files.get, SETTINGS)]).encode())
+    # Sphinx follows an edit to a page or to the library. It would keep a page that has
+    # gone, its old numbers for one that has moved, and its old copy of an image.
+    versions = {
+        name: "" if name.endswith((".md", ".py")) else checksum(file)
+        for name, file in files.items()
+    }
+    contents = checksum(json.dumps(versions, sort_keys=True).encode())
     if not (stamp.exists() and stamp.read_text() == contents):
-        # Sphinx deletes no page or image, and renumbers only the pages that it reads.
         for folder in (DOCTREES, BUILT, "_build/jupyter_execute"):
             shutil.rmtree(project / folder, ignore_errors=True)
         _update(stamp, contents.encode())

@@ -86,6 +86,12 @@ def _trim(app: Sphinx, error: Exception | None) -> None:
     _copy_mathjax(static / "mathjax")
     for file in static.glob("scripts/fontawesome.js*"):
         file.unlink()
+    # Sphinx would keep an image or a download that no page has any longer.
+    for name, used in ("_images", app.env.images), ("_downloads", app.env.dlfiles):
+        folder = Path(app.outdir, name)
+        wanted = {folder / copy for _, copy in used.values()}
+        for file in filter(Path.is_file, set(folder.rglob("*")) - wanted):
+            file.unlink()
 
 
 def _copy_mathjax(target: Path) -> None:

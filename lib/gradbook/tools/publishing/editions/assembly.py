@@ -1,6 +1,5 @@
 """Write an edition's pages, its table of contents and its settings."""
 
-import html
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -91,8 +90,8 @@ def _front(edition: Edition) -> str:
     if own:
         links = ", ".join(f"{{doc}}`{name}`" for name in own)
         notes += [
-            f"Written for this course: {links}. What we say below of the book, and of "
-            "its checks, is not said of those pages."
+            f"Written for this course: {links}. The rest of this page describes the "
+            "book's own chapters."
         ]
     # As character references, a title's punctuation means nothing to Markdown.
     title = re.sub(r"[^\w ]|_", lambda mark: f"&#{ord(mark[0])};", edition.title)
@@ -154,5 +153,5 @@ def _config(edition: Edition) -> bytes:
     settings = config["sphinx"]["config"]
     settings["gradbook_own_pages"] = [f"book/{name}" for name in edition.own]
     if edition.title:
-        settings["html_title"] = html.escape(edition.title)
+        settings["html_title"] = edition.title
     return yaml.safe_dump(config, sort_keys=False).encode()

@@ -129,6 +129,8 @@ def _check(settings: dict[str, Any]) -> None:
     for key in settings.get("parts", {}):
         if key in SETTINGS:  # to TOML, all that follows a heading is inside it
             raise ValueError(f"move the line that sets {key} above [parts].")
+    if re.search("[<>]", settings.get("title", "")):  # the theme does not escape it
+        raise ValueError("the title cannot hold < or >.")
     address = settings.get("full_book")
     if address and not WEB_ADDRESS.fullmatch(address):
         raise ValueError(f"write full_book like this: {SETTINGS['full_book'][1]}")

@@ -47,19 +47,19 @@ def in_prose(
     pattern: re.Pattern[str], change: Callable[[re.Match[str]], str], text: str
 ) -> str:
     """As `pattern.sub`, but code stays as it is."""
-    hidden = _without_code(text)
+    hidden = without_code(text)
     return pattern.sub(lambda m: change(m) if hidden[m.start()] != "\0" else m[0], text)
 
 
 def title(text: str) -> str:
     """A page's title, as MyST, or nothing."""
-    found = TITLE.search(_without_code(text))
+    found = TITLE.search(without_code(text))
     return text[found.start(1) : found.end(1)].strip() if found else ""
 
 
 def targets(page: str, text: str) -> dict[Key, Target]:
     """All that a page lets others cite."""
-    return {("doc", page): Target(page), **dict(_labelled(page, _without_code(text)))}
+    return {("doc", page): Target(page), **dict(_labelled(page, without_code(text)))}
 
 
 def cited(text: str, role: str) -> list[str]:
@@ -110,7 +110,7 @@ def rewritten(
 
 
 @lru_cache(maxsize=256)
-def _without_code(text: str) -> str:
+def without_code(text: str) -> str:
     """The text, with a null in the place of each character of code."""
     lines, parts, directives = iter(text.splitlines(True)), [], []
     for line in lines:

@@ -71,10 +71,8 @@ def sheet(text: str, chapters: Iterable[str]) -> str:
 
 def glossary(text: str, chapters: Iterable[str]) -> str:
     """The entries whose terms these sources set in bold. With none, nothing."""
-    bold = (
-        t for source in chapters for t in BOLD.findall(pages.without_slides(source))
-    )
-    taught = set(map(singular, bold))
+    prose = (pages.without_slides(citations.without_code(c)) for c in chapters)
+    taught = {singular(term) for chapter in prose for term in BOLD.findall(chapter)}
 
     def cut(entry: re.Match[str]) -> str:
         return entry[0] if taught & set(map(singular, entry[1].splitlines())) else ""
