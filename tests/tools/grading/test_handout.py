@@ -164,7 +164,7 @@ def test_a_faulty_private_exercise_is_refused(command, tmp_path, old, new, messa
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 2", "format = 3", "upgrade"),
+        ("format = 3", "format = 4", "upgrade"),
         ("points = 2", "points = -2", "points of weighted_binary_loss"),
         ("points = 2", "point = 2", "lacks the setting 'points'"),
         ("points = 2", "points = 2,5", "line"),

@@ -1,106 +1,17 @@
 """Edits, late files and interruptions. A stand-in marks, so that runs can be many."""
 
-import csv
 import itertools
 import random
 import shutil
 import subprocess
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
 from chapters import replace_once
-from gradbook.exercises.judging import Verdict
-from gradbook.tools.grading import classroom, sandbox, workers
-from gradbook.tools.grading.marking import Marks
+from courses import A, B, mark_by_letters
+from gradbook.tools.grading import classroom, workers
 from homework import FULL, NAMES, write_files, write_zip
-
-A, B = NAMES  # worth 1 and 2 points
-
-
-def mark_by_letters(submissions, *_):
-    """A file that starts "rw" is right and then wrong. "?" needs review."""
-    outcomes = {}
-    for student, files, *_ in submissions:
-        file = next(file for file in files if file.path)
-        words = {"r": "right", "w": "wrong", "?": "needs review"}
-        letters = file.path.read_text()[:2]
-        verdicts = [
-            Verdict(n, words[c], "") for n, c in zip(NAMES, letters, strict=True)
-        ]
-        marks = Marks(file.name, ["a doubt"] * ("?" in letters), verdicts)
-        marks.remarks[A] = "It was read with care."
-        outcomes[student] = asdict(marks)
-    return outcomes
-
-
-class Course:
-    """An instructor's folder, and what they do in it."""
-
-    def __init__(self, command, root):
-        self.command, self.root, self.results = command, root, root / "results"
-
-    def grade(self, source="class", *options, status=0, **files):
-        write_files(self.root / source, {f"{k}.ipynb": v for k, v in files.items()})
-        places = self.root / "hw", self.root / source, "--out", self.results
-        return self.command("grade", *places, *options, status=status)
-
-    def table(self):
-        text = (self.results / "grades.csv").read_text("utf-8-sig")
-        header = text.partition("\n")[0]
-        delimiter = max(",;\t", key=header.count)
-        return list(csv.DictReader(text.splitlines(), delimiter=delimiter))
-
-    def row(self, student):
-        (row,) = (row for row in self.table() if row["student"] == student)
-        figures = (row[name].replace(",", ".") for name in ("score", A, B))
-        return row["status"].partition(":")[0], *figures
-
-    def save(self, rows, delimiter=",", columns=None, encoding="utf-8"):
-        columns = columns or list(dict.fromkeys(key for row in rows for key in row))
-        with (self.results / "grades.csv").open(
-            "w", newline="", encoding=encoding
-        ) as f:
-            writer = csv.DictWriter(f, columns, delimiter=delimiter)
-            writer.writeheader()
-            writer.writerows(rows)
-
-    def edit(self, student, **cells):
-        rows = {row["student"]: row for row in self.table()}
-        rows[student] = rows.get(student, {"student": student}) | cells
-        self.save(list(rows.values()))
-
-    def delete(self, student):
-        self.save([row for row in self.table() if row["student"] != student])
-
-    def points(self, old, new):
-        settings = self.root / "hw/private/settings.toml"
-        replace_once(settings, f"points = {old}\n", f"points = {new}\n")
-
-    def fill(self, *options, status=0):
-        rows = "".join(f"s{k},{100 + k},\n" for k in range(9))
-        (book := self.root / "book.csv").write_text(f"Student,ID,HW (1)\n{rows}")
-        output = self.command("fill", self.results, book, *options, status=status)
-        if status:
-            return output
-        upload = csv.reader((self.results / "upload.csv").read_text().splitlines()[1:])
-        return {student: float(score) for student, _, score in upload if score}
-
-    def page(self, name):
-        return " ".join((self.results / f"{name}.html").read_text("utf-8").split())
-
-
-@pytest.fixture
-def course(command, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(sandbox, "prepare", lambda *_, **__: None)
-    monkeypatch.setattr(workers, "mark_all", mark_by_letters)
-    monkeypatch.setattr(workers, "grader_files", set)
-    monkeypatch.setattr("os.fsync", lambda _: None)
-    shutil.copytree(folder, tmp_path / "hw")
-    course = Course(command, tmp_path)
-    course.grade(s0="rr", s1="rw", s2="r?")
-    return course
 
 
 def test_edits_reach_the_upload_and_the_pages_and_last(course):
@@ -184,7 +95,7 @@ def test_a_penalty_can_follow_an_edited_cell(course):
 
 
 def test_a_column_may_be_deleted_but_not_renamed(course):
-    replace_once(course.results / "grades.csv", B, "second")
+    replace_once(course.results / "grades.csv", f",{B}", ",second")
     assert f"{B} has gone" in course.grade(status=1)
     course.save(
         [{k: row[k] for k in ("student", "status", "score")} for row in course.table()]

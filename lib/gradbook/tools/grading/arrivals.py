@@ -58,10 +58,7 @@ def receive(
 ) -> str:
     """Enter a marked submission. `stated`: the instructor has named its student."""
     old, record.trouble, record.missing = record.version, "", False
-    new.marks, unused = marks, f"passed over: {'; '.join(marks['doubts']) or 'unused'}"
-    for name, fate in new.files.items():
-        otherwise = "marked" if name == marks["file"] else unused
-        new.files[name] = marks["files"].get(name) or fate or otherwise
+    enter_marks(new, marks)
     if old.contents == UNKNOWN:  # the same verdicts must do for the same checksum
         is_same = marked(old, scheme).cells == marked(new, scheme).cells
         if is_same and record.edit.contents == UNKNOWN:
@@ -78,6 +75,15 @@ def receive(
         return f"the later submission, from {old.source}, still counts."
     score = number(marked(old, scheme).score) or "nothing"
     return f"this replaces the submission from {old.source}, which scored {score}."
+
+
+def enter_marks(version: Version, marks: dict[str, Any]) -> None:
+    """The marks, and what became of each file."""
+    unused = f"passed over: {'; '.join(marks['doubts']) or 'unused'}"
+    version.marks = marks
+    for name, fate in version.files.items():
+        otherwise = "marked" if name == marks["file"] else unused
+        version.files[name] = marks["files"].get(name) or fate or otherwise
 
 
 def review_absentees(

@@ -1,11 +1,15 @@
 """The private part of an assignment's folder: settings to edit, and a marking key.
 
 The key holds inputs and outputs, so marks never depend on a later version's references.
+It is never rewritten. What is mended or dropped after handing out is kept beside it.
 """
 
 import json
 import tomllib
-from collections.abc import Sequence
+import zlib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,9 +22,10 @@ from gradbook.tools.grading.bundle import library
 from gradbook.tools.grading.setup_cell import sheets_in
 from gradbook.tools.grading.written.questions import Paper, read_paper
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # format 2 has no amendments, and names no sources
 SETTINGS, KEY = Path("private/settings.toml"), Path("private/key.json")
 SELF_CHECK = Path("private/self-check.json")
+AMENDMENTS = Path("private/amendments.json")
 LEAST_MEGABYTES = 400  # Python and NumPy take a good part of this
 
 
@@ -39,10 +44,22 @@ class Question(NamedTuple):
     self_check: Sheet | None  # the sheet that students were given, unless it is lost
     modules: dict[str, str] | None = None  # the source of its support modules
     references: str = ""  # the solutions of the earlier parts that it builds on
+    earlier: tuple["Question", ...] = ()  # before it was mended, as handed out first
+    accepts_earlier: bool = False
 
     @property
     def name(self) -> str:
         return self.sheet["name"]
+
+
+@dataclass
+class Amendment:
+    """What was done to an exercise after it was handed out."""
+
+    reason: str = ""  # students see it
+    versions: list[dict[str, Any]] = field(default_factory=list)  # the last is today's
+    accepts_earlier: bool = False
+    dropped: bool = False
 
 
 class Assignment(NamedTuple):
@@ -51,6 +68,8 @@ class Assignment(NamedTuple):
     title: str
     questions: list[Question]
     written: Paper = Paper()
+    amendments: Mapping[str, Amendment] = {}
+    seed: int = 0
 
     @property
     def max_score(self) -> float:
@@ -74,23 +93,25 @@ def private_files(
     for exercise, sheet in sheets.items():
         lines += ["", f'[exercises."{exercise.name}"]', f"points = {exercise.points}"]
         lines.append(f"seconds = {sheet.get('seconds', 3):g}  # of processor time")
-    key = {
-        exercise.name: {
-            "title": exercise.title,
-            "sheet": sheet,
-            "library": library(exercise.lent),
-            "stub": exercise.stub(),
-            "solution": exercise.source(),
-            "wrong_answers": [exercise.source(m.function) for m in exercise.mistakes],
-            "modules": sources_of(exercise.support),
-            "references": "\n".join(part.source() for part in exercise.builds_on),
-        }
-        for exercise, sheet in sheets.items()
-    }
+    key = {e.name: key_entry(e, sheet) for e, sheet in sheets.items()}
     return {
         SETTINGS: "\n".join(lines) + "\n",
         KEY: json.dumps(key),
         SELF_CHECK: json.dumps({e.name: public_sheet(e) for e in exercises}),
+    }
+
+
+def key_entry(exercise: Exercise, sheet: Sheet) -> dict[str, Any]:
+    """The fields of a `Question` that come from its exercise and its secret sheet."""
+    return {
+        "title": exercise.title,
+        "sheet": sheet,
+        "library": library(exercise.lent),
+        "stub": exercise.stub(),
+        "solution": exercise.source(),
+        "wrong_answers": [exercise.source(m.function) for m in exercise.mistakes],
+        "modules": sources_of(exercise.support),
+        "references": "\n".join(part.source() for part in exercise.builds_on),
     }
 
 
@@ -125,17 +146,53 @@ def read_assignment(folder: Path) -> Assignment:
             for name, entry in settings["exercises"].items()
         ]
         _refuse_unknown(settings, ["format", "title", "seed", "megabytes", "exercises"])
-        inputs.whole_number(settings.get("seed", 0), "seed", 0)
+        seed = inputs.whole_number(settings.get("seed", 0), "seed", 0)
         if not isinstance(settings["title"], str):
             raise ValueError("title must be text, in quotes")
         written.check_names(key)
-        return Assignment(settings["title"], questions, written)
+        amendments = _amendments(folder)
+        questions = [
+            _amended(q, amendments.get(q.name, Amendment())) for q in questions
+        ]
+        return Assignment(settings["title"], questions, written, amendments, seed)
     except KeyError as error:
         raise ValueError(f"{folder / SETTINGS} lacks the setting {error}") from error
     except (ValueError, TypeError) as error:
         raise ValueError(
             f"cannot use {folder / SETTINGS} with its key: {error}"
         ) from error
+
+
+def self_checked(folder: Path) -> list[str]:
+    """The exercises whose self-check the students were given. An exam has none."""
+    names: list[str] = []
+    for path in folder.glob("student/*.ipynb"):
+        with suppress(ValueError, zlib.error):  # it may have been worked in
+            names += filter(None, sheets_in(path))
+    return names
+
+
+def _amendments(folder: Path) -> dict[str, Amendment]:
+    if not (folder / AMENDMENTS).exists():
+        return {}
+    try:
+        saved = json.loads((folder / AMENDMENTS).read_bytes())
+        return {name: Amendment(**fields) for name, fields in dict(saved).items()}
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{AMENDMENTS} is damaged: {error}") from error
+
+
+def _amended(question: Question, amendment: Amendment) -> Question:
+    """The stub stays the one that students have."""
+    bare = question._replace(title="", points=0)
+    *earlier, latest = bare, *(bare._replace(**v) for v in amendment.versions)
+    return latest._replace(
+        title=question.title,
+        stub=question.stub,
+        points=0 if amendment.dropped else question.points,
+        earlier=tuple(earlier),
+        accepts_earlier=amendment.accepts_earlier,
+    )
 
 
 def _self_check(folder: Path) -> dict[str, Sheet]:

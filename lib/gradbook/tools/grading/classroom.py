@@ -6,20 +6,25 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from gradbook.tools.grading import (
+    amending,
     arrivals,
+    copies,
+    copying,
     edits,
     names,
+    origins,
     reports,
     sandbox,
     unversioned,
     workers,
 )
-from gradbook.tools.grading.assignment import Assignment, read_assignment
-from gradbook.tools.grading.gradebook import UPLOAD
+from gradbook.tools.grading.assignment import Assignment, read_assignment, self_checked
 from gradbook.tools.grading.marking import mark
 from gradbook.tools.grading.records import Record, Row, Scheme, Version
 from gradbook.tools.grading.results import (
+    FEEDBACK,
     PROGRESS,
+    UPLOAD,
     Results,
     is_unversioned,
     open_results,
@@ -31,6 +36,7 @@ from gradbook.tools.grading.submissions import (
     submission_of,
 )
 from gradbook.tools.grading.unpacking import File, Unpacker
+from gradbook.tools.grading.written import entering
 from gradbook.tools.outputs import checksum
 
 
@@ -47,7 +53,7 @@ def grade(
     folder: Path,
     source: Path,
     out: Path,
-    isolation: sandbox.Isolation = "bubblewrap",
+    isolation: sandbox.Isolation = "auto",
     layout: str = "",
     student: str = "",
 ) -> Summary:
@@ -57,14 +63,13 @@ def grade(
         raise ValueError(
             f"{out} is among the submissions, and would be graded next time"
         )
-    scheme = _scheme(assignment)
+    scheme = scheme_of(assignment, folder)
     results = open_results(out, scheme)
+    entering.check_same(out, assignment.written)
     layout = layout or results.layouts.get(place, "")
-    titles = [assignment.title, folder.resolve().name]
-    titles += [path.stem for path in folder.glob("student/*.ipynb")]
-    clues = Clues(layout, source.name, titles, scheme.points, results.records)
+    clues = _clues(folder, source, results, scheme)._replace(layout=layout)
     launch = sandbox.prepare(isolation, secrets=[folder, source, out])
-    rules = workers.rules_of(assignment, isolation)
+    rules = workers.rules_of(assignment, launch.isolation)
     with TemporaryDirectory(prefix="gradbook-") as scratch:
         download = _read(source, Path(scratch), clues, names.tidy(student))
         arrived = {
@@ -74,6 +79,10 @@ def grade(
         for name in [] if student else arrived.keys() & results.records.keys():
             arrivals.refuse_namesake(name, arrived[name], results.records[name], clues)
         results.claim()
+        for submission in download.submissions:
+            arrived[submission.student].copies = copies.keep(submission, out)
+            arrived[submission.student].mended = scheme.mended
+            entering.collect(out, submission, arrived[submission.student], assignment)
         setting = workers.Setting(mark, assignment, launch)
         outcomes = workers.mark_all(
             download.submissions, setting, out / PROGRESS, rules
@@ -83,16 +92,42 @@ def grade(
     results.scheme, results.layouts[place] = scheme, layout
     results.strays[place] = arrivals.fates(download.strays)
     notes += _enter(results, arrived, outcomes, bool(student))
+    notes += follow_up(results, assignment)
     if is_unversioned(out):
         old = ["report.html", "feedback/*.html", "upload.csv"]
         notes += unversioned.set_aside(out, old)
+    if late := sum(record.version.is_late for record in results.records.values()):
+        notes.append(
+            f"Late, by Canvas's flag: {late}. Nothing was taken off, since penalties "
+            "are left to Canvas's late policy."
+        )
+    return finish(results, notes, outcomes)
+
+
+def follow_up(results: Results, assignment: Assignment) -> list[str]:
+    """Look for copying, and put the written answers before their markers."""
+    out, records = results.folder, results.records
+    copying.save(out, records, assignment.questions)
+    return entering.lay_out(out, records, results.scheme, assignment.written)
+
+
+def finish(
+    results: Results, notes: list[str], outcomes: dict[str, workers.Outcome]
+) -> Summary:
+    """Save the results, and write their pages."""
     results.save()
-    if (out / UPLOAD).exists():
-        notes.append(f"{out / UPLOAD} is from before this: run `fill` again.")
+    for name, command in [(UPLOAD, "fill"), (FEEDBACK, "feedback")]:
+        if (path := results.folder / name).exists():
+            notes = [*notes, f"{path} is from before this: run `{command}` again."]
     report, left_alone = reports.write_pages(results)
-    rows = {name: record.row(scheme) for name, record in results.records.items()}
+    notes = notes + left_alone + results.scheme.warnings
     troubles = {name: why for name, why in outcomes.items() if isinstance(why, str)}
-    return Summary(rows, notes + left_alone, troubles, report)
+    return Summary(results.rows(), notes, troubles, report)
+
+
+def read_again(folder: Path, source: Path, results: Results, scratch: Path) -> Download:
+    """The submissions in a source that was graded before."""
+    return _read(source, scratch, _clues(folder, source, results, results.scheme), "")
 
 
 def _enter(
@@ -121,10 +156,11 @@ def _enter(
     return notes
 
 
-def _scheme(assignment: Assignment) -> Scheme:
-    questions = assignment.questions
-    inputs = {q.name: q.sheet["inputs"] for q in questions}
-    return Scheme(
+def scheme_of(assignment: Assignment, folder: Path) -> Scheme:
+    """What the results keep of the assignment in this folder."""
+    questions, amendments = assignment.questions, assignment.amendments.items()
+    inputs = {q.name: (*q.earlier, q)[0].sheet["inputs"] for q in questions}
+    scheme = Scheme(
         {q.name: q.points for q in questions},
         assignment.max_score,
         assignment.title,
@@ -134,7 +170,26 @@ def _scheme(assignment: Assignment) -> Scheme:
             q.name: {m["name"]: m["lesson"] for m in q.sheet["mistakes"]}
             for q in questions
         },
+        dropped=[name for name, amendment in amendments if amendment.dropped],
+        mended={
+            name: checksum(json.dumps([a.versions, a.accepts_earlier]).encode())
+            for name, a in amendments
+            if a.versions
+        },
+        notices={name: amending.notice(amendment) for name, amendment in amendments},
+        warnings=origins.warnings(assignment, folder),
+        public=self_checked(folder),
     )
+    for written in assignment.written.questions:
+        scheme.add_by_hand(written.name, written.title, written.points)
+    return scheme
+
+
+def _clues(folder: Path, source: Path, results: Results, scheme: Scheme) -> Clues:
+    titles = [scheme.title, folder.resolve().name]
+    titles += [path.stem for path in folder.glob("student/*.ipynb")]
+    layout = results.layouts.get(str(source.resolve()), "")
+    return Clues(layout, source.name, titles, scheme.exercises, results.records)
 
 
 def _read(source: Path, scratch: Path, clues: Clues, student: str) -> Download:

@@ -18,6 +18,7 @@ from gradbook.tools.grading.records import (
     NOT_FINAL,
     NOT_MARKED,
     SCORE,
+    Given,
     Record,
     Scheme,
     kind_of,
@@ -29,11 +30,12 @@ from gradbook.tools.grading.tables import Table, as_number, plain, read_table
 Cells: TypeAlias = dict[str, str]  # a row, by its headings in lower case
 
 OUT_OF_DATE = (
-    "the row is as it was before gradbook last changed it, so a spreadsheet was "
+    "each row is as it was before gradbook last changed it, so a spreadsheet was "
     "probably left open. If you meant it, use `gradbook override`."
 )
 COLUMNS = ["student", "status", "score", "max_score"]
 LATE = "canvas_late"  # a column that is there once somebody is
+COMMENT = "{} comment (read-only)"  # the markers', on a column that people mark
 CLOSE = 1e-6  # marks that differ by less are the same
 MAX_DISPLACED = 8  # how many of a student's earlier rows are known again
 
@@ -92,6 +94,7 @@ def contents_of(table: Table, known: list[str]) -> dict[str, Cells]:
 def with_notes(table: Table, known: list[str], scheme: Scheme) -> set[str]:
     """The students who have something in a column that is not ours."""
     ours = {name.casefold() for name in [*COLUMNS, *scheme.points, LATE]}
+    ours |= {*map(COMMENT.format, scheme.by_hand)}
     places = {k for k, heading in enumerate(table.header) if heading in ours}
     return {
         student
@@ -106,19 +109,19 @@ def take_edits(
     """Enter what differs from `shown` in the records, and say what that was."""
     _check_headings(table, shown, scheme)
     found = contents_of(table, [*records])
+    differing = {s: changed(found[s], shown.get(s, {}), scheme) for s in found}
+    out_of_date = _out_of_date(found, differing, records, scheme)
     notes, faults = [], []
-    for student, cells in found.items():
-        changes = changed(cells, shown.get(student, {}), scheme)
+    for student, changes in differing.items():
+        cells = found[student]
         try:
             if student not in records and not cells["status"].strip():
                 raise ValueError(f"a new row needs a status, such as {GRADED}")
-            record = records.get(student, Record())
-            if changes.keys() - {"status"} and any(
-                not changed(cells, row, scheme) for row in record.displaced
-            ):
-                notes.append(f"Not an edit: {student}: {OUT_OF_DATE}")
-            elif changes:
-                enter(changes, records.setdefault(student, record), scheme)
+            late = shown.get(student, {}).get(LATE)
+            if late is not None and plain(cells.get(LATE, late)) != plain(late):
+                notes.append(f"Not an edit: {student}: {LATE} is Canvas's to change.")
+            if changes and student not in out_of_date:
+                enter(changes, record := records.setdefault(student, Record()), scheme)
                 record.displaced = []
                 told = (f"{k} {v or 'cleared'}" for k, v in changes.items())
                 notes.append(f"Edited: {student}: {', '.join(told)}")
@@ -126,6 +129,8 @@ def take_edits(
             faults.append(f"{student}: {error}")
     if faults:
         raise ValueError("\n".join(faults))
+    if out_of_date:
+        notes.append(f"Not an edit: {', '.join(out_of_date)}: {OUT_OF_DATE}")
     for student in [s for s in shown if s in records and s not in found]:
         if records[student].missing or not records[student].versions:
             del records[student]
@@ -134,6 +139,23 @@ def take_edits(
             records[student].edit.status = f"{LEFT_OUT}: the row was deleted"
             notes.append(f"Marked as {LEFT_OUT}, since the row was deleted: {student}")
     return notes
+
+
+def _out_of_date(
+    found: dict[str, Cells],
+    differing: dict[str, Cells],
+    records: dict[str, Record],
+    scheme: Scheme,
+) -> list[str]:
+    """The rows that read as they once did. If only statuses do, a person has confirmed
+    rows that were held for review."""
+    students = [
+        student
+        for student, record in records.items()
+        if differing.get(student)
+        and any(not changed(found[student], row, scheme) for row in record.displaced)
+    ]
+    return students if any(differing[s].keys() - {"status"} for s in students) else []
 
 
 def note_displaced(
@@ -253,6 +275,7 @@ def _check_headings(table: Table, shown: dict[str, Cells], scheme: Scheme) -> No
     if twice := [name for name in ours if table.header.count(name) > 1]:
         raise ValueError(f"there are two columns called {twice[0]}")
     new = set(table.header) - {"", LATE, *ours, *next(iter(shown.values()), [])}
+    new -= {*map(COMMENT.format, scheme.by_hand)}
     if new and (lost := [name for name in ours if name not in table.header]):
         raise ValueError(f"the column {lost[0]} has gone, and {min(new)!r} is new")
 
@@ -262,13 +285,15 @@ def updated(table: Table, records: dict[str, Record], scheme: Scheme) -> Table:
     names = [*COLUMNS, *scheme.points]
     if LATE in table.header or any(r.version.is_late for r in records.values()):
         names.append(LATE)
+    names += map(COMMENT.format, scheme.by_hand)
     table = table._replace(rows=[list(row) for row in table.rows])
     if absent := [name for name in names if name.casefold() not in table.header]:
         heading = table.rows[table.header_at]
         heading += [""] * (max(map(len, table.rows)) - len(heading)) + absent
     header, rows = table.header, rows_by_student(table, [*records])
     places = [header.index(name.casefold()) for name in names]
-    figures = "".join(row[k] for row in rows.values() for k in places[2:] if row[k:])
+    numeric = places[2 : len(COLUMNS) + len(scheme.points)]
+    figures = "".join(row[k] for row in rows.values() for k in numeric if row[k:])
     point = table.decimal_mark(figures)
     gone = {id(row) for student, row in rows.items() if student not in records}
     table.rows[:] = [row for row in table.rows if id(row) not in gone]
@@ -280,6 +305,8 @@ def updated(table: Table, records: dict[str, Record], scheme: Scheme) -> Table:
         texts = [as_text(student), as_text(status)]
         texts += [text.replace(".", point) for text in numbers]
         texts += ["late" * record.version.is_late] * (LATE in names)
+        given = (record.given.get(name, Given()) for name in scheme.by_hand)
+        texts += [as_text(tidy(each.comment)) for each in given]
         row += [""] * (len(header) - len(row))
         for place, text in zip(places, texts, strict=True):
             row[place] = text

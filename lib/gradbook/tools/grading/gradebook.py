@@ -18,6 +18,8 @@ from gradbook.tools.grading.records import (
 )
 from gradbook.tools.grading.results import (
     GRADES,
+    UPLOAD,
+    Results,
     is_results,
     is_unversioned,
     open_results,
@@ -25,7 +27,6 @@ from gradbook.tools.grading.results import (
 from gradbook.tools.grading.tables import as_number, cell_of
 from gradbook.tools.outputs import Outputs, write_output
 
-UPLOAD = "upload.csv"
 REASONS = {
     REVIEW: "it needs review",
     LEFT_OUT: "its status says so",
@@ -58,7 +59,7 @@ def fill(
     book = read_gradebook(path, column)
     out_of, roll = book.out_of(), Roll(book, groups)
     marks, notes = _current(grades) if is_results(grades.parent) else _copied(grades)
-    chosen, claimed = _choose(marks, roll, notes)
+    chosen, claimed = choose(marks, roll, notes)
     if not claimed:
         question = f"no graded student is in {path}: is it the right class?"
         raise ValueError("\n".join([question, *notes[:10]]))
@@ -87,7 +88,7 @@ def _current(grades: Path) -> tuple[list[Mark], list[str]]:
     if not grades.exists():
         raise ValueError(f"there is no {grades}: run `gradbook grade` to write it")
     results = open_results(grades.parent, grades=grades.name)
-    marks, notes = [], results.notes
+    notes = results.notes + results.scheme.warnings
     if is_unversioned(grades.parent) or not find_spec("jinja2"):
         notes.append("The pages will show edits after the next `gradbook grade`.")
     elif grades.name == GRADES:
@@ -95,14 +96,21 @@ def _current(grades: Path) -> tuple[list[Mark], list[str]]:
 
         results.keep_edits()
         notes += reports.write_pages(results)[1]
-    for student, record in results.records.items():
-        row = record.row(results.scheme)
-        score = row.score if row.kind == GRADED else None
-        most = results.scheme.max_score
-        marks.append(Mark(student, row.kind, score, most, not record.versions))
-        if record.trouble and row.kind == GRADED:
+    marks = marks_of(results)
+    for student, kind, *_ in marks:
+        if results.records[student].trouble and kind == GRADED:
             notes.append(f"An earlier result, as the last marking failed: {student}")
     return marks, notes
+
+
+def marks_of(results: Results) -> list[Mark]:
+    """A mark for each row."""
+    marks, most = [], results.scheme.max_score
+    for student, row in results.rows().items():
+        score = row.score if row.kind == GRADED else None
+        by_hand = not results.records[student].versions
+        marks.append(Mark(student, row.kind, score, most, by_hand))
+    return marks
 
 
 def _copied(grades: Path) -> tuple[list[Mark], list[str]]:
@@ -121,7 +129,7 @@ def _copied(grades: Path) -> tuple[list[Mark], list[str]]:
     return marks, []
 
 
-def _choose(
+def choose(
     marks: list[Mark], roll: Roll, notes: list[str]
 ) -> tuple[dict[str, Mark], set[str]]:
     """The mark for each ID, and all the IDs that something was handed in for."""

@@ -17,6 +17,7 @@ from gradbook.support import layout
 from gradbook.support.files import write_atomically
 from gradbook.tools.grading import sandbox
 from gradbook.tools.grading.assignment import (
+    AMENDMENTS,
     KEY,
     SELF_CHECK,
     SETTINGS,
@@ -40,8 +41,8 @@ def zipped(folder: Path, container: int) -> bytes:
     from gradbook.tools.publishing import sources  # which the zip leaves out
 
     questions = read_assignment(folder).questions
-    files = {path.as_posix(): folder / path for path in (SETTINGS, KEY)}
-    files |= {FILE.as_posix(): folder / FILE} if (folder / FILE).exists() else {}
+    private = [p for p in (SETTINGS, KEY, AMENDMENTS, FILE) if (folder / p).exists()]
+    files = {path.as_posix(): folder / path for path in private}
     files |= {
         name: Path(__file__).with_name("templates") / name
         for name in ("setup.sh", "run_autograder")
@@ -51,7 +52,9 @@ def zipped(folder: Path, container: int) -> bytes:
         if name.suffix == ".py" and not LEFT_OUT & set(name.parts):
             files[name.as_posix()] = path
     texts = {member: path.read_text("utf-8") for member, path in files.items()}
-    texts[SELF_CHECK.as_posix()] = json.dumps({q.name: q.self_check for q in questions})
+    texts[SELF_CHECK.as_posix()] = json.dumps(
+        {q.name: (*q.earlier, q)[0].self_check for q in questions}
+    )
     texts[CONTAINER] = str(container)
     with zipfile.ZipFile(contents := io.BytesIO(), "w") as archive:
         for member, text in texts.items():
@@ -77,8 +80,7 @@ def _on_written(files: list[File], assignment: Assignment) -> list[str]:
     """Tell the student, while there is time, if an answer cannot be found."""
     if not (points := assignment.written.points):
         return []
-    names = [question.name for question in assignment.questions]
-    found = answers.find(files, assignment.written, names).answers
+    found = answers.find(files, assignment).answers
     return [
         f"This score is for the code alone, and is not your total. A person marks "
         f"the written questions, which are worth {sum(points.values()):g} more.",

@@ -30,6 +30,20 @@ cells and write helper functions. Marks come from the check's inputs and from ot
 like them. Hand in this notebook as an `.ipynb` file (in Colab: File, Download), with
 its outputs, and with any file of your own that it runs or imports."""
 
+EXAM_INSTRUCTIONS = """\
+Run the set-up cell first. Then complete each function or class. This is an exam, with
+no hints and no self-check: test your answers on small inputs of your own.
+
+Keep each name, and change no argument in place unless the task says so. You may add
+cells and write helper functions. Hand in this notebook as an `.ipynb` file (in Colab:
+File, Download), with its outputs."""
+# In a written question: a hint in brackets, as a paragraph, or as one sentence.
+HINT = re.compile(
+    r"\s*(\(Hint:(\$[^$]*\$|[^$)])*\)|\*+Hint:\*+.*?(?=\n\n|\Z)"
+    r"|Hint:(\$[^$]*\$|[^$])*?[.?](?=\s|\Z))",
+    re.DOTALL,
+)
+
 
 def choose_all(
     wanted: Sequence[str], private: Sequence[Exercise], files: Sequence[Path]
@@ -88,6 +102,7 @@ def assign(
     title: str | None = None,
     seed: int | None = None,
     written: Sequence[questions.Question] = (),
+    exam: bool = False,
 ) -> Path:
     """Fill a new folder, and return the students' notebook."""
     if is_in_use(folder):
@@ -95,11 +110,13 @@ def assign(
             f"{folder} is in use, and may hold a key that you need: name a new folder"
         )
     for exercise in exercises:
-        _try_out(exercise)
+        try_out(exercise)
     title = title or folder.resolve().name
     name = re.sub(r"\W+", "-", folder.resolve().name) + ".ipynb"
     seed = secrets.randbits(62) if seed is None else seed
     files = private_files(title, exercises, seed)
+    if exam:
+        written = [q._replace(text=HINT.sub("", q.text)) for q in written]
     setup = setup_cell(exercises)
     if len(setup) > MAX_SETUP:
         raise ValueError(
@@ -109,6 +126,10 @@ def assign(
         )
     for part, solved in [("student", False), ("solution", True)]:
         files[Path(part, name)] = as_notebook(title, setup, exercises, solved, written)
+    if exam:
+        bare = setup_cell(exercises, exam)
+        paper_text = as_notebook(title, bare, exercises, False, written, exam)
+        files[Path("student", name)] = paper_text
     if written:
         given = written_cells.given(files[Path("student", name)])
         paper = questions.Paper(written, checksum(f"{seed} {title}".encode()), given)
@@ -124,7 +145,7 @@ def assign(
     return folder / "student" / name
 
 
-def _try_out(exercise: Exercise) -> None:
+def try_out(exercise: Exercise) -> None:
     """As a student would write them, the solution must pass and each mistake fail."""
 
     def verdict(source: str) -> judging.Verdict:
@@ -156,23 +177,27 @@ def as_notebook(
     exercises: Sequence[Exercise],
     solved: bool,
     written: Sequence[questions.Question] = (),
+    exam: bool = False,
 ) -> str:
     """The text of the students' notebook, or of the one with solutions."""
     opening = [f"# {_plain(title)}"]
-    opening += [INSTRUCTIONS] * bool(exercises)
+    opening += [EXAM_INSTRUCTIONS if exam else INSTRUCTIONS] * bool(exercises)
     opening += [written_cells.INSTRUCTIONS] * bool(written)
     cells = [new_markdown_cell("\n\n".join(opening))]
     if exercises:
         cells.append(new_code_cell(setup))
-        fold(cells[-1], "Set-up: run this cell first. It defines np, gb and check.")
+        names = "np and gb" if exam else "np, gb and check"
+        fold(cells[-1], f"Set-up: run this cell first. It defines {names}.")
     last = {e.project: e for e in exercises}
     first = {e.project: e for e in reversed(exercises)}
     for number, exercise in enumerate(exercises, start=1):
         if (project := exercise.project) and exercise is first[project]:
             heading = f"# {_plain(project.title)}"
             cells.append(new_markdown_cell(f"{heading}\n\n{project.introduction}"))
-        cells.append(new_markdown_cell(text.for_notebook(exercise, number)))
+        cells.append(new_markdown_cell(text.for_notebook(exercise, number, exam)))
         cells.append(new_code_cell(exercise.source() if solved else exercise.stub()))
+        if exam:  # a finale would show whether the parts work, too
+            continue
         cells.append(new_code_cell(f"check({exercise.name})"))
         if solved and exercise.explanation:
             cells.append(new_markdown_cell(exercise.explanation))

@@ -57,12 +57,15 @@ def mark(submission: Submission, assignment: Assignment, launch: Launch) -> Mark
     marks, doubted = Marks(work.file.name, files=choice.fates), defaultdict(list)
     with Sandbox(launch) as sandbox:
         for question in assignment.questions:
-            name, search = question.name, Search(question, sandbox, marks.verdicts)
+            name, versions = question.name, [question, *question.earlier]
+            searches = [Search(each, sandbox, marks.verdicts) for each in versions]
             try:
-                verdict, reading = _settle(work, choice, search)
+                search, (verdict, reading) = _best(work, choice, searches)
             except ValueError as error:  # it is past a limit
-                verdict, reading = Verdict(name, REVIEW, str(error)), []
-            if verdict.credit and holds_back(question.sheet) and _is_bulky(reading):
+                search, reading = searches[0], []
+                verdict = Verdict(name, REVIEW, str(error))
+            trains = holds_back(search.question.sheet)
+            if verdict.credit and trains and _is_bulky(reading):
                 doubt = "it carries so much data that it may look the labels up"
                 verdict = Verdict(name, REVIEW, doubt, verdict.message)
             verdict.message = verdict.message[:MAX_DETAILS]
@@ -78,12 +81,33 @@ def mark(submission: Submission, assignment: Assignment, launch: Launch) -> Mark
                     "The cells give several versions of this answer, depending on "
                     "which are run. The one that is quoted is right."
                 )
+            if search.question is not question:
+                remark = (
+                    "It was marked by the exercise as it was before the correction."
+                )
+                marks.remarks[name] = f"{marks.remarks.get(name, '')} {remark}".strip()
     doubts = [f"{', '.join(names)}: {doubt}" for doubt, names in doubted.items()]
     marks.doubts = [*filter(None, [submission.doubt]), *doubts]
     return marks
 
 
-def _settle(work: Work, choice: Choice, search: Search) -> Finding:
+def _best(work: Work, choice: Choice, searches: list[Search]) -> tuple[Search, Finding]:
+    """There is a search for each version of the exercise, today's first. A saved
+    check that any version bears out is no cause for doubt."""
+    question, explained = searches[0].question, False
+    if question.earlier:
+        credit = max(_settle(work, choice, s, True).verdict.credit for s in searches)
+        explained = credit == 1 if question.name in choice.passed else credit > 0
+    counted = searches if question.accepts_earlier else searches[:1]
+
+    def rank(pair: tuple[Search, Finding]) -> tuple[bool, bool, float]:
+        verdict = pair[1].verdict
+        return bool(verdict), verdict.status == REVIEW, verdict.credit
+
+    return max(((s, _settle(work, choice, s, explained)) for s in counted), key=rank)
+
+
+def _settle(work: Work, choice: Choice, search: Search, explained: bool) -> Finding:
     name, notebook = search.question.name, work.notebook
     if name not in work.answers:
         finding = Finding(_missing(work, name), [])
@@ -100,7 +124,7 @@ def _settle(work: Work, choice: Choice, search: Search) -> Finding:
     if "NameError" in repr(finding.verdict):
         for fault, _ in work.faults[:3]:
             finding.verdict.details += f"\nThis did not run, and may be why: {fault}"
-    if doubt := _doubt(finding.verdict, work, choice):
+    if doubt := _doubt(finding.verdict, work, choice, explained):
         if search.question.references:  # Gradescope shows a doubt before the deadline,
             doubt = doubt.partition(": ")[0]  # and an error could quote one of them
         details = f"{finding.verdict.message}\n{finding.verdict.details}".strip()
@@ -108,7 +132,7 @@ def _settle(work: Work, choice: Choice, search: Search) -> Finding:
     return _right_elsewhere(work, choice, search) or finding
 
 
-def _doubt(verdict: Verdict, work: Work, choice: Choice) -> str:
+def _doubt(verdict: Verdict, work: Work, choice: Choice, explained: bool) -> str:
     """Why an answer that earned nothing here may have worked for the student."""
     name, text = verdict.name, repr(verdict)
     lack = LACKING.search(text)
@@ -121,6 +145,8 @@ def _doubt(verdict: Verdict, work: Work, choice: Choice) -> str:
     ours = change and re.split(r"\W", change[0])[0] in work.notebook.driven
     if change and not ours and not _saw_it_fail(work, name):
         return f"it may need another version of Python or NumPy: {change[0]}"
+    if explained:
+        return ""
     if file := choice.passed.get(name):
         where = "" if file == work.file.name else f" in {file}"
         return f"a saved check{where} says right, but the code handed in does not pass"

@@ -31,6 +31,7 @@ class Scheme:
     mended: dict[str, str] = field(default_factory=dict)  # a checksum of each new key
     notices: dict[str, str] = field(default_factory=dict)  # on those, for students
     warnings: list[str] = field(default_factory=list)  # for the instructor
+    public: list[str] = field(default_factory=list)  # students had their self-checks
 
     @property
     def exercises(self) -> set[str]:
@@ -55,6 +56,7 @@ class Version:
     rules: str = ""  # a checksum of the limits and the grader
     keys: list[str] = field(default_factory=list)  # each file's path and checksum
     mended: dict[str, str] = field(default_factory=dict)  # the scheme's, at marking
+    copies: dict[str, Any] = field(default_factory=dict)  # see `copies`
 
     @property
     def is_late(self) -> bool:
@@ -74,6 +76,7 @@ class Given:
     marker: str = ""
     answer: str = ""  # what was marked
     why: str = "is not marked"  # if there are no points; it follows the column's name
+    rubric: list[str] = field(default_factory=list)  # what was earned, and what not
 
 
 @dataclass
@@ -194,7 +197,7 @@ class Record:
         lacks = [
             f"{name} {self.given.get(name, Given()).why}"
             for name in scheme.by_hand
-            if cells[name] is None
+            if cells[name] is None and scheme.points[name]
         ]
         lacks += [
             f"{name} has not been regraded"
@@ -213,7 +216,7 @@ class Record:
 def marked(
     version: Version, scheme: Scheme, trouble: str = "", settled: Collection[str] = ()
 ) -> Row:
-    """The grader's own row, less its doubts about the `settled` exercises."""
+    """The grader's own row, less its doubts about the `settled` columns."""
     cells: dict[str, float | None] = dict.fromkeys(scheme.points)
     for name, verdict in version.verdicts.items():
         if verdict["status"] != REVIEW or name in scheme.dropped:
@@ -221,7 +224,9 @@ def marked(
             cells[name] = points_for(credit, scheme.points[name])
     if version.marks is None:
         status = f"{NOT_MARKED}: {trouble or 'there is no submission'}"
-    elif doubts := doubts_of(version, [*settled, *scheme.dropped]):
+    elif SCORE not in settled and (
+        doubts := doubts_of(version, [*settled, *scheme.dropped])
+    ):
         status = f"{REVIEW}: {'; '.join(doubts)}"
     else:
         status = GRADED

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from copy import deepcopy
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -10,8 +11,8 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from gradbook.exercises.judging import RIGHT
-from gradbook.tools.grading import names
+from gradbook.exercises.judging import REVIEW, RIGHT
+from gradbook.tools.grading import copying, names
 from gradbook.tools.grading.records import (
     GRADED,
     Record,
@@ -24,6 +25,10 @@ from gradbook.tools.grading.records import (
 )
 from gradbook.tools.grading.results import Results
 from gradbook.tools.outputs import Outputs, checksum
+
+RARE_MISS = (
+    "It passed the self-check, which earns the mark, but missed a few other tests."
+)
 
 
 class Student(NamedTuple):
@@ -65,6 +70,22 @@ def write_pages(results: Results) -> tuple[Path, list[str]]:
     return results.folder / report, notes
 
 
+def feedback_to_send(results: Results, name: str, raw_math: bool) -> str:
+    """A student's page with nothing from the key: only the self-check's inputs show."""
+    scheme, record = results.scheme, deepcopy(results.records[name])
+    for exercise, verdict in record.version.verdicts.items():
+        if verdict["status"] == RIGHT and verdict.get("details"):
+            verdict["message"] = RARE_MISS
+        elif exercise not in scheme.public:
+            lessons = scheme.lessons.get(exercise, {})
+            verdict["message"] = lessons.get(verdict.get("mistake", ""), "")
+        if verdict["status"] in (RIGHT, REVIEW) or exercise not in scheme.public:
+            verdict["details"] = ""
+    student = Student(name, record, record.row(scheme), "")
+    page = _render("feedback.html", scheme=scheme, student=student, raw_math=raw_math)
+    return page.decode()
+
+
 def _report(results: Results, students: list[Student]) -> bytes:
     scheme = results.scheme
     graded = [student for student in students if student.row.kind == GRADED]
@@ -92,6 +113,8 @@ def _report(results: Results, students: list[Student]) -> bytes:
             for name, group in alike.items()
             if group[1:] and name in (student.name.casefold() for student in group)
         ],
+        regrades=results.regrades,
+        copying=copying.load(results.folder),
         strays={source: files for source, files in results.strays.items() if files},
     )
 
@@ -136,7 +159,14 @@ def _templates() -> jinja2.Environment:
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
     templates.filters |= {f.__name__: f for f in (number, total, marked, doubts_of)}
+    templates.filters["with_math"] = _with_math
     return templates
+
+
+def _with_math(text: str) -> str:
+    from gradbook.tools.grading.written import markup  # `fill` runs without its extra
+
+    return markup.with_math(text)
 
 
 def _render(template: str, **values: Any) -> bytes:

@@ -6,16 +6,26 @@ from pathlib import Path
 from typing import Any
 
 from gradbook.support.files import write_atomically
-from gradbook.tools.grading import edits, unversioned
+from gradbook.tools.grading import edits, names, unversioned
 from gradbook.tools.grading.edits import Cells
-from gradbook.tools.grading.records import Edit, Given, Reason, Record, Scheme, Version
+from gradbook.tools.grading.records import (
+    Edit,
+    Given,
+    Reason,
+    Record,
+    Row,
+    Scheme,
+    Version,
+)
 from gradbook.tools.grading.tables import Table
+from gradbook.tools.grading.written.entering import take_marks
 from gradbook.tools.outputs import is_in_use
 
 # Format 1 has no share of an exercise's points. Format 2 has no reasons, hand-marked
 # columns or regrades, and an edit does not say which marks it overruled.
 FORMAT_VERSION = 3
 STATE, GRADES, PROGRESS = ".gradbook-results.json", "grades.csv", ".progress"
+UPLOAD, FEEDBACK = "upload.csv", "feedback.zip"
 GITIGNORE = b"# Students' marks and secret inputs: keep them out of git.\n*\n"
 
 
@@ -32,6 +42,7 @@ class Results:
     shown: dict[str, Cells] = field(default_factory=dict)  # grades.csv, before edits
     table: Table = field(default_factory=edits.blank)
     notes: list[str] = field(default_factory=list)  # on the edits that were found
+    regrades: list[list[str]] = field(default_factory=list)  # what each one said
 
     def save(self) -> None:
         """Write the state and grades.csv, so that stopping at any point loses nothing.
@@ -51,6 +62,26 @@ class Results:
             draft.chmod(grades.stat().st_mode)
         draft.replace(grades.resolve())
         self.table, self.shown = table, after
+
+    def rows(self) -> dict[str, Row]:
+        return {name: record.row(self.scheme) for name, record in self.records.items()}
+
+    def find(self, who: str) -> str:
+        """The row with this label, or else the only one with this name or LMS ID."""
+
+        def spellings(student: str) -> list[str]:
+            label = names.LABEL.fullmatch(student)
+            parts = [label["name"], label["id"]] if label else []
+            return [spelling.casefold() for spelling in [student, *parts]]
+
+        if (who := names.tidy(who)) in self.records:
+            return who
+        found = [s for s in self.records if who.casefold() in spellings(s)]
+        if len(found) > 1:
+            raise ValueError(f"{who} could be {' or '.join(found)}: give it in full")
+        if not found:
+            raise ValueError(f"grades.csv has no student {who}: give a name or an ID")
+        return found[0]
 
     def keep_edits(self) -> None:
         """Write the state alone, so that the edits would outlast grades.csv."""
@@ -76,6 +107,7 @@ class Results:
             "saves": self.saves,
             "before": before,
             "after": after,
+            "regrades": self.regrades,
         }
         write_atomically(self.folder / STATE, json.dumps(state).encode())
 
@@ -129,7 +161,17 @@ def open_results(
             raise ValueError(
                 f"Mend {folder / grades}, and try again.\n{error}"
             ) from None
+    take_marks(folder, results.records, results.scheme)
     return results
+
+
+def open_graded(folder: Path, scheme: Scheme | None = None) -> Results:
+    """For the commands that come after `grade`."""
+    if is_unversioned(folder):
+        raise ValueError(f"{folder} is from an older gradbook: run `grade` on it first")
+    if not is_results(folder):
+        raise ValueError(f"{folder} is not a folder of results: run `grade` first")
+    return open_results(folder, scheme)
 
 
 def _read_state(folder: Path) -> Results:
@@ -145,6 +187,7 @@ def _read_state(folder: Path) -> Results:
             state["strays"],
             state["saves"],
             state["before" if _draft(folder, state["saves"]).exists() else "after"],
+            regrades=state.get("regrades", []),
         )
         for record in results.records.values() if state["format"] < 3 else ():
             record.edit.marks = record.unedited(results.scheme).cells
@@ -154,7 +197,8 @@ def _read_state(folder: Path) -> Results:
 
 
 def _record(saved: dict[str, Any]) -> Record:
-    record = Record(**saved | {"edit": Edit(**saved["edit"])})
+    record = Record(**saved)
+    record.edit = Edit(**saved["edit"])
     record.versions = [Version(**version) for version in saved["versions"]]
     record.given = {name: Given(**v) for name, v in saved.get("given", {}).items()}
     reasons = saved["edit"].get("reasons", {})
