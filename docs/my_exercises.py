@@ -47,6 +47,11 @@ def counts_wrong_decisions(z: Array, y: Array) -> float:
     return np.mean((z > 0) != y)
 
 
+@brier_score.mistake("This squares the mean. Square each gap, so that none cancel.")
+def squares_the_mean(z: Array, y: Array) -> float:
+    return np.average(gb.sigmoid(z) - y) ** 2
+
+
 # A project: three parts that build on each other, and a finale.
 @exercise(
     title="The loss and its gradient",

@@ -272,8 +272,9 @@ root_and_tangent.add_mistake(
     statement=r"""
         A linear model is trained towards targets that it makes itself. With rows $x_n$
         of `X` and $x'_n$ of `X_next`, it predicts $w^\top x_n$, and its target is $t_n
-        = r_n + \gamma\, w^\top x'_n$. The loss is $L = \frac{1}{2N} \sum_n (w^\top x_n
-        - t_n)^2$. Return two things that autodiff could give for $w$: the `full`
+        = r_n + \gamma\, w^\top x'_n$. The loss is
+        $L = \frac{1}{2N} \sum_n (w^\top x_n - t_n)^2$.
+        Return two things that autodiff could give for $w$: the `full`
         gradient of $L$, and the result when the targets are `detached`, which means
         treated as constants.
     """,

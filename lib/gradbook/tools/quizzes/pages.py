@@ -1,12 +1,15 @@
 """The papers and their key, as pages to print."""
 
+import html
 import io
+import re
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from xml.etree import ElementTree
 
 import jinja2
-from latex2mathml.converter import convert
+from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
@@ -57,11 +60,27 @@ def as_pdf(papers: bytes) -> bytes:
 
 @cache
 def _statement(exercise: Exercise) -> str:
-    def typeset(tex: str, options: dict[str, bool]) -> str:
-        return convert(tex, display="block" if options["display_mode"] else "inline")
+    markdown = MarkdownIt("js-default").use(dollarmath_plugin, renderer=_typeset)
+    try:
+        return markdown.render(exercise.statement)
+    except Exception as error:  # the converter's errors share no class
+        fault = type(error).__name__
+        raise ValueError(
+            f"{exercise.name}: its statement has bad TeX: {fault}"
+        ) from None
 
-    markdown = MarkdownIt("js-default").use(dollarmath_plugin, renderer=typeset)
-    return markdown.render(exercise.statement)
+
+def _typeset(tex: str, options: dict[str, bool]) -> str:
+    """MathML, which a browser lays out at once, however many papers there are."""
+    display = "block" if options["display_mode"] else "inline"
+    math = convert_to_element(tex, display=display)
+    for node in math.iter():
+        node.text = text = html.unescape(node.text or "")
+        if node.tag == "mi" and re.fullmatch("[a-z]{2,}", text):  # such as log
+            node.tag, node.attrib = "mo", {"lspace": "0.17em", "rspace": "0.17em"}
+        elif text in ("|", "‖", "/") and node.get("stretchy") != "true":
+            node.attrib |= {"stretchy": "false", "lspace": "0", "rspace": "0"}
+    return ElementTree.tostring(math, "unicode")
 
 
 @cache

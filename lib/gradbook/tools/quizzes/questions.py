@@ -19,7 +19,7 @@ from gradbook.tools.quizzes.cases import Case, agree, cases_of
 VALUE, BUG = "value", "bug"
 CHOICES, DECIMALS, LARGEST = 4, 3, 10_000
 APART = 0.03  # of their size, or of 1/2 if that is more: five times a person's error
-MAX_GUESSED = 1 / 3  # of its questions, by the best rule of thumb
+MAX_GUESSED = 0.4  # by the best rule of thumb; one empty rank alone makes it 1/3
 LEAST_INPUTS, TRIES = 12, 1500
 # A bug's question has four inputs to try, so each must be small.
 BUG_STEPS, BUG_NUMBERS, BUG_LINES = 20, 12, 10
@@ -152,5 +152,5 @@ def _pool(
         by_input[id(question.cases[0])] += chance
     # The sum is the chance that two students get the same input.
     if guessed > MAX_GUESSED or sum(p**2 for p in by_input.values()) > 1 / LEAST_INPUTS:
-        return "the right choice could be guessed from its look"
+        return "its mistakes would leave the right choice standing out"
     return Pool(exercise, kind, questions, chances)
