@@ -119,11 +119,11 @@ def test_that_check_sees_a_page_that_is_merely_taken_away():
     assert {("doc", "autodiff"), ("eq", "two-modes")} <= broken(whole)
 
 
-def test_an_empty_file_is_the_whole_book(write):
+def test_with_no_choices_it_is_the_whole_book(write):
     def words(text):
         return re.sub(r'<span data-needs="[^"]*">|</span>', "", text).split()
 
-    edition = texts(write(""))
+    edition = texts(write("format = 1"))
     assert list(edition) == PAGES
     changed = [page for page in PAGES if words(edition[page]) != words(source(page))]
     # Their tables' rows follow the order of the pages.
@@ -247,7 +247,7 @@ def test_a_plan_stays_only_if_it_can_be_followed(write, settings, headings):
 @pytest.mark.parametrize(
     ("settings", "cautions"),
     [
-        ("", []),
+        ("format = 1", []),
         (one_part(*CHAPTERS[:6], "gradient-descent", "autodiff"), []),
         (
             one_part("project-regression", *CHAPTERS[1:3], "prerequisites"),
@@ -270,7 +270,7 @@ def test_the_instructor_hears_what_comes_too_early(write, command, settings, cau
 
 
 def test_every_chapter_and_project_says_what_it_needs(write):
-    book = choices.read(write(""), ROOT).book
+    book = choices.read(write("format = 1"), ROOT).book
     assert sorted(plans.needs(book)) == sorted(CHAPTERS + PROJECTS)
 
 
@@ -286,6 +286,7 @@ def test_only_chapters_are_numbered(write, command):
     [
         ('drop = ["atention"]', 'no page "atention". Did you mean attention?'),
         ('drop = "attention"', 'write drop like this: drop = ["autodiff"]'),
+        ("# Nothing yet", "it is empty"),
         ("drop = [3]", "must be a list of names"),
         ("drop = [attention]", "line 1"),
         ("drop = [“attention”]", "straight quotes"),
@@ -368,7 +369,7 @@ def test_an_installed_package_builds_in_the_cache(write, tmp_path, monkeypatch):
 
 
 def test_the_buttons_serve_the_edition_that_was_pushed(write, monkeypatch, program):
-    file = write("")
+    file = write("format = 1")
     monkeypatch.setattr(layout, "book_root", lambda: file.parent)
 
     def git(words):

@@ -187,7 +187,7 @@ def _job(
     chapters |= {name for name, page in own.items() if pages.PLACEHOLDER in page.text}
     if lost := [e.name for e in private if not e.project and e.chapter not in chapters]:
         raise ValueError(f"the chapter of {lost[0]} must be one of {sorted(chapters)}")
-    cautions = []
+    cautions: list[str] = []
     if edition:
         cautions += plans.cautions(edition)
         cautions += [

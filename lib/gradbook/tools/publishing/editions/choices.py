@@ -117,6 +117,8 @@ def _edition(file: Path, book: Contents, settings: dict[str, Any]) -> Edition:
 
 
 def _check(settings: dict[str, Any]) -> None:
+    if not settings:
+        raise ValueError(f"it is empty. Start with a line like {SETTINGS['drop'][1]}")
     version = settings.get("format", FORMAT)
     if isinstance(version, int) and version > FORMAT:
         raise ValueError(f"it has format {version}, which needs a later gradbook.")

@@ -112,7 +112,8 @@ def rewritten(
 @lru_cache(maxsize=256)
 def without_code(text: str) -> str:
     """The text, with a null in the place of each character of code."""
-    lines, parts, directives = iter(text.splitlines(True)), [], []
+    lines, parts = iter(text.splitlines(True)), []
+    directives: list[str] = []  # the fences of those that are open
     for line in lines:
         parts.append(line)
         if not (fence := FENCE.match(line)):

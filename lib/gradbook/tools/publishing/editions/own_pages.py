@@ -78,7 +78,7 @@ def files(page: OwnPage, others: Mapping[Path, str]) -> dict[str, bytes]:
 
     Only those are taken, since its folder may hold marks and keys as well.
     """
-    found = {}
+    found: dict[str, bytes] = {}
     for name in sources.names(page.text):
         path = Path(os.path.normpath(page.path.parent / name))
         place = _place(name)
