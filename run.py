@@ -33,6 +33,8 @@ def parts(task: str, arguments: tuple[str, ...]) -> list[str]:
         return [*needed, "pretrained", "mpi", "numba", gpu_extra()]
     if task in ("read", "build", "notebooks"):
         return [LIBRARY, "book", "mpi", *(["pdf"] if "--pdf" in arguments else [])]
+    if task in ("mark", "merge"):
+        return [LIBRARY, "grading", "marking"]
     if task == "quiz":
         return [LIBRARY, "grading", *(["pdf"] if "--pdf" in arguments else [])]
     return [LIBRARY, "grading"] if task in ("grade", "gradescope") else [LIBRARY]

@@ -11,6 +11,7 @@ import pytest
 
 from chapters import run
 from homework import FIRST, FULL, SECOND, first, notebook, write_files
+from writing import answered, as_file
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +67,23 @@ def test_what_needs_review_is_tagged(root):
     results = submit(root, {"hw.ipynb": notebook(("markdown", FIRST), SECOND)})
     assert [test["tags"] for test in results["tests"]] == [["needs review"], []]
     assert "submit again" in results["output"]
+
+
+def test_written_questions_are_left_to_manual_grading(root, command, tmp_path):
+    command("assign", "after_evidence", "bias-only", "unequal-costs", "--out", tmp_path)
+    said = command("gradescope", tmp_path)
+    assert "manual grading" in said and "bias-only (2), unequal-costs (2)" in said
+    other = root / "written"
+    with zipfile.ZipFile(tmp_path / "private/autograder.zip") as archive:
+        archive.extractall(other / "source")
+    for name in ("venv", "run_autograder"):
+        (other / name).symlink_to(root / name)
+    cells = answered(tmp_path, {"bias-only": "The logit."})
+    cells[3]["source"] = FIRST
+    results = submit(other, {"hw.ipynb": as_file(cells)})
+    assert results["score"] == sum(test["max_score"] for test in results["tests"]) == 1
+    assert "is not your total" in results["output"]
+    assert "bias-only: found.\nunequal-costs: blank." in results["output"]
 
 
 @pytest.mark.parametrize("files", [{}, {"hw.pdf": ""}])

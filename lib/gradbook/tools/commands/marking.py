@@ -102,7 +102,6 @@ def merge(
     from gradbook.tools.grading.written import marks, pile
 
     with plain_errors():
-        extras.require("grading")
         answered = pile.Pile(place := pile.locate(folder))
         paths = [path for file in files or [] for path in pile.marks_in(file)]
         entries = [e for path in paths for e in marks.read_file(path, answered.id)]
@@ -144,15 +143,16 @@ def _names(place: Path) -> dict[str, str]:
 
 
 def _bring_up_to_date(place: Path) -> None:
-    from gradbook.tools.grading import reports
     from gradbook.tools.grading.results import GRADES, open_results
     from gradbook.tools.grading.written.entering import progress
     from gradbook.tools.grading.written.pile import Pile
 
-    lines = progress(Pile(place))
+    typer.echo("\n".join(progress(Pile(place))))
     if folder := _results(place):
+        extras.require("grading")
+        from gradbook.tools.grading.classroom import finish
+
         results = open_results(folder)
-        results.save()
-        lines += [*results.notes, *reports.write_pages(results)[1]]
-        lines.append(f"{folder / GRADES} and the feedback are up to date.")
-    typer.echo("\n".join(lines))
+        notes = finish(results, results.notes, {}).notes
+        done = f"{folder / GRADES} and the feedback are up to date."
+        typer.echo("\n".join([*notes, done]))

@@ -43,6 +43,7 @@ class File(NamedTuple):
     harmless: bool = False  # it cannot hold answers: a PDF, say, or an empty folder
     ignored: bool = False  # nobody meant to hand it in
     above: tuple[str, ...] = ()  # the folders that wrap the whole class
+    size: int = 0  # of a PDF or a picture, which is not read: it shows a new version
 
     @property
     def name(self) -> str:
@@ -189,7 +190,8 @@ def _empty(parts: tuple[str, ...]) -> File:
 def _refused(parts: tuple[str, ...], size: int) -> File | None:
     if not (READABLE.fullmatch(parts[-1]) or _is_zip(parts)):
         kind = Path(parts[-1]).suffix[1:].upper()
-        return File(parts, problem=f"a {kind} file, not a notebook", harmless=True)
+        problem = f"a {kind} file, not a notebook"
+        return File(parts, problem=problem, harmless=True, size=size)
     limit = STUDENT_LIMIT.size if _is_zip(parts) else MAX_FILE
     if size > limit:
         return File(parts, problem=f"larger than the limit of {limit // MEGABYTE} MB")

@@ -14,6 +14,7 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gradbook.tools.grading.assignment import Assignment
 from gradbook.tools.grading.submissions import is_later
 from gradbook.tools.grading.unpacking import File
 from gradbook.tools.grading.written import cells
@@ -21,7 +22,7 @@ from gradbook.tools.grading.written.questions import Paper
 from gradbook.tools.outputs import checksum
 
 FOUND, BLANK, NOT_FOUND = "found", "blank", "not found"
-MAX_TEXT, MAX_CELLS, MAX_FILES = 50_000, 5000, 50
+MAX_TEXT, MAX_LINES, MAX_FILES = 50_000, 100_000, 50
 SIGNATURES = {
     "png": rb"\x89PNG",
     "jpg": rb"\xff\xd8\xff",
@@ -33,7 +34,7 @@ ABSENT = "**[A picture that cannot be shown.]**"
 DATA = r"data:image/[\w.+-]{1,20};base64,[\w+/=]++"
 # Jupyter attaches a pasted picture to its cell, and Colab writes it into the text.
 PICTURE = re.compile(
-    r"!\[[^\]\n]{0,200}\]\((?P<markdown>(?:[^()\n]|\([^()\n]{0,9}\)){1,300}"
+    r"!\[[^][\n]{0,200}+\]\((?P<markdown>(?:[^()\n]|\([^()\n]{0,9}\)){1,300}"
     rf"|{DATA})\)"
     r"|<img\b[^<>]{0,300}?src=[\"'](?P<html>[^\"'<>]*+)[^<>]{0,300}>"
     rf"|(?P<bare>{DATA})"
@@ -61,8 +62,9 @@ class Script(NamedTuple):
     images: dict[str, bytes]
 
 
-def find(files: list[File], paper: Paper, exercises: Collection[str]) -> Script:
+def find(files: list[File], assignment: Assignment) -> Script:
     """The answers of the latest file that has any. If that is unclear, those of all."""
+    paper, exercises = assignment.written, [q.name for q in assignment.questions]
     images: dict[str, bytes] = {}
     read, unread = {}, []
     for file in [file for file in files if file.parts[-1]][:MAX_FILES]:
@@ -122,8 +124,8 @@ def _cells(file: File) -> list[dict[str, Any]]:
         found = jupytext.reads(decode_source(contents), ending[1:]).cells
     else:
         found = json.loads(contents)["cells"]
-    if len(found) > MAX_CELLS:
-        raise ValueError("too many cells")
+    if sum("".join(c.get("source", "")).count("\n") + 1 for c in found) > MAX_LINES:
+        raise ValueError("too many lines")
     return found
 
 
@@ -215,7 +217,8 @@ def _with_pictures(
         return attached.get(name, ABSENT)
 
     text = PICTURE.sub(stored, text)
-    return "\n\n".join([text, *(p for p in attached.values() if p not in text)])
+    shown = {f"![]({name})" for name in re.findall(STORED, text)}
+    return "\n\n".join([text, *(p for p in attached.values() if p not in shown)])
 
 
 def _picture(encoded: str | list[str], images: dict[str, bytes]) -> str:

@@ -15,6 +15,8 @@ from gradbook.tools.grading.written.marks import (
 from gradbook.tools.grading.written.markup import as_html
 from gradbook.tools.grading.written.pile import INDEX, Pile
 
+STRAY = "Some of the notebook's text is under no question. See its other text, below."
+
 
 class Desk:
     """`share` is (2, 6) for the second of six parts. `names` are known by code only in
@@ -88,7 +90,7 @@ class Desk:
         others = [
             f"**Under `{other}`:**\n\n{found['text']}"
             for other, found in script["answers"].items()
-            if other != name and found["text"] and answer["kind"] != FOUND
+            if other != name and found["text"]
         ]
         before = standing.entries[-1].answer if standing.state == CHANGED else ""
         is_new = before not in ("", answer["checksum"])
@@ -97,6 +99,8 @@ class Desk:
             return entry._asdict() | {"score": entry.score(question)}
 
         return answer | {
+            "question": name,
+            "notes": answer["notes"] + [STRAY] * bool(script["rest"]),
             "html": as_html(answer["text"]),
             "rest": "".join(map(as_html, [script["rest"], *others])),
             "isNew": is_new,
@@ -117,7 +121,7 @@ class Desk:
         entries = [entry_of(fields) for fields in sent]
         if any(entry.marker != self.marker for entry in entries):
             raise ValueError(f"only {self.marker} marks here")
-        return len(self._current().marks.add(entries))
+        return len(self._current().marks.add(entries, self.file.name))
 
     def _current(self) -> Pile:
         """`grade` and `merge` may run while the page is open."""

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
+from gradbook.tools.grading.assignment import Assignment
 from gradbook.tools.grading.records import Given, Record, Scheme, Version, number
 from gradbook.tools.grading.submissions import Submission
 from gradbook.tools.grading.written import answers, marks, pile
@@ -28,16 +29,15 @@ def check_same(out: Path, paper: Paper) -> None:
 
 
 def collect(
-    out: Path,
-    submission: Submission,
-    version: Version,
-    paper: Paper,
-    exercises: Collection[str],
+    out: Path, submission: Submission, version: Version, assignment: Assignment
 ) -> None:
     """Keep a submission's answers, while its files are at hand."""
-    script = answers.find(submission.files, paper, exercises)
+    if not (paper := assignment.written).questions:
+        return
+    script = answers.find(submission.files, assignment)
     name = file_of(code_of(submission.student, paper.id), version.contents)
-    origin = ascii([version.source, version.contents, sorted(version.files)])
+    sizes = sorted((f.parts[-1], f.size) for f in submission.files if f.size)
+    origin = ascii([version.contents, sizes])
     pile.keep(out / FOLDER, name, script, origin)
 
 
@@ -45,6 +45,8 @@ def lay_out(
     out: Path, records: Mapping[str, Record], scheme: Scheme, paper: Paper
 ) -> list[str]:
     """Put the submissions that now count before the markers, and say what is to do."""
+    if not paper.questions:
+        return []
     files = {
         (code := code_of(student, paper.id)): file_of(code, record.version.contents)
         for student, record in records.items()
@@ -57,7 +59,11 @@ def lay_out(
         for name, given in record.given.items()
         if given.points is None and given.why == WHY[marks.CHANGED]
     ]
-    return [*lost, *progress(Pile(out / FOLDER))]
+    lines = [*lost, *progress(Pile(out / FOLDER))]
+    given = [g for record in records.values() for g in record.given.values()]
+    if any(g.points is None for g in given):
+        lines.append(f"Mark the rest with: gradbook mark {out} --marker NAME")
+    return lines
 
 
 def take_marks(out: Path, records: Mapping[str, Record], scheme: Scheme) -> None:

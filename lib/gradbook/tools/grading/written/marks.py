@@ -19,6 +19,8 @@ from gradbook.tools.outputs import checksum
 
 FORMAT_VERSION = 1
 MAX_COMMENT, MAX_FILE = 10_000, 200 * 10**6
+# Not under their markers' names, or a fresh copy could overwrite a marker's later work.
+MERGED = "merged.jsonl"
 DONE, DRAFT, DROPPED = "done", "draft", "dropped"  # what an entry is
 MARKED, UNMARKED, CONFLICT, CHANGED = "marked", "unmarked", "conflict", "changed"
 
@@ -142,13 +144,13 @@ class Marks:
                     self._take(entry)
                 self._seen[path] = stamp
 
-    def add(self, entries: Iterable[Entry]) -> list[Entry]:
-        """Put those that are new on the disk, each in its marker's file."""
+    def add(self, entries: Iterable[Entry], name: str = MERGED) -> list[Entry]:
+        """Put those that are new on the disk, in the file of this name."""
         self.refresh()
         latest = {entry.id: entry for entry in sorted(entries, key=_rank)}
         new = list(filter(self._is_new, latest.values()))
-        for marker in {entry.marker for entry in new}:
-            self._append(marker, [entry for entry in new if entry.marker == marker])
+        if new:
+            self._append(self.folder / name, new)
         for entry in new:
             self._take(entry)
         return new
@@ -198,8 +200,8 @@ class Marks:
     def _take(self, entry: Entry) -> None:
         self.entries[entry.question, entry.student][entry.id] = entry
 
-    def _append(self, marker: str, entries: list[Entry]) -> None:
-        path, lines = self.folder / file_name(marker), [e._asdict() for e in entries]
+    def _append(self, path: Path, entries: list[Entry]) -> None:
+        lines = [entry._asdict() for entry in entries]
         self.folder.mkdir(exist_ok=True)
         with path.open("a+b") as file:
             if file.tell():

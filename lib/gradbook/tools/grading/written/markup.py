@@ -41,7 +41,7 @@ def as_html(text: str) -> str:
         if kind == "code":
             return found[0]
         if kind == "image":
-            lifted.append(f'<img src="{found[kind]}" alt="A picture in the answer">')
+            lifted.append(f'<img src="{found[kind]}" alt="A picture" loading="lazy">')
         else:
             style = "inline" if kind in ("inline", "rounded") else "display"
             lifted.append(

@@ -89,7 +89,7 @@ def file_of(code: str, contents: str) -> str:
 
 
 def keep(folder: Path, name: str, script: Script, origin: str) -> None:
-    """Store a submission's answers. `origin` changes whenever it is handed in anew."""
+    """Store a submission's answers. `origin` changes with any of its files."""
 
     def seen(answer: Answer) -> str:
         """All that a mark may rest on. With no answer, that is the other ones too."""

@@ -15,7 +15,7 @@ NAME = r"[a-z][a-z0-9_-]{0,59}"
 COLUMNS = ("student", "status", "score", "max_score", "canvas_late")
 MAX_ITEMS = 9  # one for each digit key
 # In double quotes, TOML reads \frac, \beta, \theta, \rho and \nabla as escapes.
-MANGLED_TEX = re.compile(r"[\b\f]|[\t\r][a-z]|\nabla\b")
+MANGLED_TEX = re.compile(r"[\b\f\r]|\t(heta|au|ext|imes|op?|ilde|anh?|frac)\b|\nabla\b")
 
 
 class Item(NamedTuple):

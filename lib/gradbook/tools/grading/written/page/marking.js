@@ -22,10 +22,11 @@ function make(tag, properties, ...children) {
 }
 
 // The server made this HTML, and escaped all that a student wrote.
-async function fill(element, html) {
+async function fill(element, html, open) {
+  const box = element.closest("details") ?? element;
   element.innerHTML = html;
-  (element.closest("details") ?? element).hidden = !html;
-  await typeset(element);
+  Object.assign(box, { hidden: !html, open: open ?? box.open });
+  if (box.open !== false) await typeset(element);
 }
 
 const isBusy = () => $("main").ariaBusy === "true";
@@ -49,9 +50,9 @@ async function send() {
 // No key or click counts while one answer gives way to another.
 async function busy(work) {
   $("main").ariaBusy = "true";
-  $("comment").readOnly = $("points").readOnly = true;
+  $("comment").readOnly = $("points").readOnly = $("questions").disabled = true;
   await send().then(work).catch(report);
-  $("comment").readOnly = $("points").readOnly = false;
+  $("comment").readOnly = $("points").readOnly = $("questions").disabled = false;
   $("main").ariaBusy = "false";
 }
 
@@ -140,10 +141,8 @@ async function showAnswer() {
   $("rubric").replaceChildren(...answer.rubric.map(rubricItem));
   await typeset($("rubric"));
   await fill($("answer"), answer.html);
-  await fill($("earlier"), answer.earlier);
-  await fill($("rest"), answer.rest);
-  fold("earlier").open = true;
-  fold("rest").open = answer.kind !== "found";
+  await fill($("earlier"), answer.earlier, true);
+  await fill($("rest"), answer.rest, answer.kind !== "found");
   showSource($("as-typed").ariaPressed === "true");
 }
 
@@ -204,7 +203,7 @@ function showBank(typed) {
 // Marking
 
 function entry(state) {
-  const about = { question: question.name, student: code, answer: answer.checksum, out_of: answer.outOf };
+  const about = { question: answer.question, student: code, answer: answer.checksum, out_of: answer.outOf };
   return { ...mark, ...about, state, marker: paper.marker, time: new Date().toISOString() };
 }
 
@@ -272,7 +271,7 @@ function enlarge(image) {
 }
 
 function enlargeNext() {
-  const images = [...$("reading").querySelectorAll("img")];
+  const images = [...$("reading").querySelectorAll("img")].filter((image) => image.checkVisibility());
   const shown = $("picture").open ? $("picture").firstElementChild.src : "";
   enlarge(images[(images.findLastIndex((image) => image.src === shown) + 1) % images.length]);
 }
@@ -330,6 +329,7 @@ addEventListener("click", ({ target, detail }) => {
 
 addEventListener("pagehide", () => outbox?.send(true).catch(() => {}));
 
+for (const box of document.querySelectorAll("details")) box.ontoggle = () => box.open && typeset(box);
 $("points").oninput = typePoints;
 $("comment").oninput = () => change({ comment: $("comment").value }, $("comment"));
 $("questions").onchange = () => busy(() => openQuestion($("questions").value));

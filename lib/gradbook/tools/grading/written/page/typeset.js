@@ -1,14 +1,21 @@
 // Students write these formulas. So only listed packages load: not `html`, which has
 // \href and \style, nor `require` and `autoload`, which would fetch it. `safe` takes
 // the same powers from \mmlToken.
-const PACKAGES = ["ams", "boldsymbol", "braket", "cancel", "color", "mathtools", "newcommand", "noundefined"];
+const PACKAGES = ["ams", "boldsymbol", "braket", "cancel", "color", "configmacros", "mathtools", "newcommand", "noundefined"];
+
+// MathJax makes as many columns as these ask for, which could be a thousand million.
+const environments = Object.fromEntries(
+  ["alignat", "alignedat", "xalignat", "xxalignat"]
+    .flatMap((name) => [name, `${name}*`])
+    .map((name) => [name, ["\\begin{aligned}", "\\end{aligned}", 1]]),
+);
 
 const ready = new Promise((resolve) => {
   window.MathJax = {
     loader: {
       load: ["input/tex-base", "output/svg", "a11y/assistive-mml", "ui/safe", ...PACKAGES.map((name) => `[tex]/${name}`)],
     },
-    tex: { packages: ["base", ...PACKAGES], maxMacros: 1000 },
+    tex: { packages: ["base", ...PACKAGES], environments, maxMacros: 1000 },
     svg: { fontCache: "none" },
     options: { safeOptions: { allow: { URLs: "none", classes: "none", cssIDs: "none", styles: "none" } } },
     startup: { typeset: false, pageReady: resolve },
@@ -18,7 +25,7 @@ const ready = new Promise((resolve) => {
 // What cannot be typeset stays as it was typed.
 window.typeset = async (root) => {
   await ready;
-  const formulas = root.querySelectorAll(".math");
+  const formulas = root.querySelectorAll(".math:not(.faulty, :has(*))");
   if (!formulas.length) return;
   // A new parser, so that one student's \renewcommand cannot alter another's answer.
   MathJax.startup.getComponents();
