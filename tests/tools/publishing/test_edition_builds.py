@@ -27,7 +27,7 @@ BOOK = {
 }
 COURSE = {
     "pages/Syllabus.md": "# Syllabus\n\nA **mane**, and [ours](../ours.md).\n\n"
-    "![The room](<../the room.svg>) [The key](key.txt)\n",
+    "![The room](<../the room.svg>) [The key](key.txt)\n\n### Marks\n\n[Up](#marks)\n",
     "pages/key.txt": "fortytwo",
     "the room.svg": "<svg>upstairs</svg>",
     "ours.md": "# Ours\n\n```{figure} mule.svg\n:name: mule\n\nA mule.\n```\n\n"

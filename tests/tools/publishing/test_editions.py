@@ -343,6 +343,19 @@ def test_a_notebook_is_a_page_that_runs_in_the_books_kernel(write):
     assert CELL in page and "name: python3" in page and "my-conda" not in page
 
 
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("# A\n## B\n", "# A\n## B\n"),
+        ("## A\n### B\n", "# A\n### B\n"),
+        ("# A\n# B\n## C\n```\n# D\n```\n", "# A\n## B\n### C\n```\n# D\n```\n"),
+        ("---\n# A comment\n---\n# A\n", "---\n# A comment\n---\n# A\n"),
+    ],
+)
+def test_a_page_has_one_title(write, written, shown):
+    assert texts(write(one_part("a.md"), {"a.md": written}))["a"] == shown
+
+
 def test_a_change_to_a_chapters_data_changes_its_code(write):
     def code(data):
         own = {"a.md": "# A\n\n```{code-cell}\nopen('d.csv')\n```", "d.csv": data}
@@ -359,13 +372,23 @@ def test_a_solution_that_cannot_be_left_out_is_refused():
 def test_an_installed_package_builds_in_the_cache(write, tmp_path, monkeypatch):
     monkeypatch.setattr(layout, "CARRIED_BOOK", ROOT)
     monkeypatch.setattr(site.pooch, "os_cache", lambda name: tmp_path / "cache")
-    edition = choices.read(write(one_part("networks")), ROOT)
-    project = site.project_folder(edition=edition)
+    monkeypatch.setattr(sources, "library", lambda package: [])
+
+    def project_with(text):
+        file = write(one_part("networks", "a.md"), {"a.md": text})
+        return site.project_folder(edition=choices.read(file, ROOT))
+
+    project = project_with("# A")
     assert project.is_relative_to(tmp_path / "cache")
     config = yaml.safe_load((project / "_config.yml").read_text("utf-8"))
     assert config["execute"]["cache"] == str(site.project_folder() / site.RUNS)
     assert (project / "book/networks.md").exists()  # the standard one has left it alone
     assert not (project / "book/attention.md").exists()
+
+    # Other pages may cite a label, so they are written again when one comes or goes.
+    (project / site.BUILT).mkdir()
+    assert (project_with("# A\n\nMore.") / site.BUILT).exists()
+    assert not (project_with("(a-label)=\n# A") / site.BUILT).exists()
 
 
 def test_the_buttons_serve_the_edition_that_was_pushed(write, monkeypatch, program):

@@ -89,13 +89,15 @@ def build(
         PRIVATE_VARIABLE: json.dumps([str(file.resolve()) for file in private]),
     }
     # -P: a user's own numpy.py in the current folder must not be imported.
-    run = subprocess.run(
-        [sys.executable, "-P", "-m", "gradbook.tools.publishing.jupyter_book", project],
-        env=os.environ | settings,
-    )
-    if run.returncode:
-        # Sphinx would skip the faulty pages next time, and report success.
-        shutil.rmtree(project / DOCTREES, ignore_errors=True)
+    command = [sys.executable, "-P", "-m", "gradbook.tools.publishing.jupyter_book"]
+    failed = True
+    try:
+        run = subprocess.run([*command, project], env=os.environ | settings)
+        failed = bool(run.returncode)
+    finally:
+        if failed:  # Sphinx would skip the faulty pages next time, and report success
+            shutil.rmtree(project / DOCTREES, ignore_errors=True)
+    if failed:
         copied = f" They name copies, in {project}: mend the originals."
         raise BuildError(
             "The book did not build: the messages above say why."
@@ -209,12 +211,7 @@ def _project_pages(
 def _mirror(files: dict[str, bytes], project: Path) -> None:
     """Make a project hold just these files, and its site nothing of any others."""
     stamp = project / "_build/contents"
-    # Sphinx follows an edit to a page or to the library. It would keep a page that has
-    # gone, its old numbers for one that has moved, and its old copy of an image.
-    versions = {
-        name: "" if name.endswith((".md", ".py")) else checksum(file)
-        for name, file in files.items()
-    }
+    versions = {name: _version(name, file) for name, file in files.items()}
     contents = checksum(json.dumps(versions, sort_keys=True).encode())
     if not (stamp.exists() and stamp.read_text() == contents):
         for folder in (DOCTREES, BUILT, "_build/jupyter_execute"):
@@ -226,6 +223,19 @@ def _mirror(files: dict[str, bytes], project: Path) -> None:
             path.unlink()
     for name, file in files.items():
         _update(project / name, file)
+
+
+def _version(name: str, file: bytes) -> str:
+    """As much of a file as Sphinx would not follow a change in.
+
+    It keeps a page that has gone, its first copy of an image, and the numbers and
+    links that other pages have for a page's labels.
+    """
+    from gradbook.tools.publishing.editions import citations
+
+    if name.endswith(".md"):
+        return repr(list(citations.targets(name, file.decode())))
+    return "" if name.startswith("lib/") else checksum(file)
 
 
 def _update(path: Path, contents: bytes) -> None:

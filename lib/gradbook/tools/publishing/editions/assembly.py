@@ -152,6 +152,12 @@ def _config(edition: Edition) -> bytes:
     config["parse"]["myst_enable_extensions"] += ["html_image"]  # or it is not copied
     settings = config["sphinx"]["config"]
     settings["gradbook_own_pages"] = [f"book/{name}" for name in edition.own]
+    # Many a page links to its own headings, or skips a level of them.
+    settings["myst_heading_anchors"] = 3
+    settings["suppress_warnings"] = [
+        "myst.header",
+        "myst.domains",
+    ]  # Jupyter Book's own
     if edition.title:
         settings["html_title"] = edition.title
     return yaml.safe_dump(config, sort_keys=False).encode()

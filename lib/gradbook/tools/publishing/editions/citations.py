@@ -13,7 +13,7 @@ from gradbook.checks import tex
 
 FENCE = re.compile(r" *(`{3,}|~{3,}) *([^`]*)\Z")
 OF_PROSE = re.compile(r"\{(?!code)")  # what follows the fence of such a directive
-CELL_OPTIONS = re.compile(r"\A---\n.*?^---\n", re.DOTALL | re.MULTILINE)
+OPTIONS = re.compile(r"\A---\n.*?^---\n", re.DOTALL | re.MULTILINE)
 INLINE_CODE = re.compile(r"(\{[\w:-]+\}`[^`]+`)|(?<!`)(``?)(?!`).+?(?<!`)\2(?!`)")
 REFERENCE = re.compile(
     r"\{(?P<role>doc|eq|ref|numref|term)\}"
@@ -112,7 +112,8 @@ def rewritten(
 @lru_cache(maxsize=256)
 def without_code(text: str) -> str:
     """The text, with a null in the place of each character of code."""
-    lines, parts = iter(text.splitlines(True)), []
+    header = found[0] if (found := OPTIONS.match(text)) else ""
+    lines, parts = iter(text[len(header) :].splitlines(True)), [_blank(header)]
     directives: list[str] = []  # the fences of those that are open
     for line in lines:
         parts.append(line)
@@ -128,10 +129,14 @@ def without_code(text: str) -> str:
             directives.append(fence[1])
         else:
             code = _until(fence[1], lines)
-            options = CELL_OPTIONS.match(code) if "{code-cell}" in line else None
+            options = OPTIONS.match(code) if "{code-cell}" in line else None
             shown = options[0] if options else ""  # a caption is prose
-            parts += [shown, re.sub(".", "\0", code[len(shown) :])]
-    return INLINE_CODE.sub(lambda m: m[1] or "\0" * len(m[0]), "".join(parts))
+            parts += [shown, _blank(code[len(shown) :])]
+    return INLINE_CODE.sub(lambda m: m[1] or _blank(m[0]), "".join(parts))
+
+
+def _blank(code: str) -> str:
+    return re.sub(".", "\0", code)
 
 
 def _until(fence: str, lines: Iterator[str]) -> str:

@@ -23,6 +23,7 @@ RUNNABLE = {
     "kernelspec": KERNEL,
 }
 PYTHON_CELL = re.compile(r"```\{code-cell\}( +python3?)? *$", re.MULTILINE)
+HEADING = re.compile(r"^#{1,6}(?= )", re.MULTILINE)
 LINK = re.compile(r"(?<=\]\()<?(?P<file>[^()<>#\n]+)(?P<anchor>#[^()<>\n]*)?>?(?=\))")
 LARGEST = 100_000_000  # bytes in a file that a page names; GitHub refuses more
 
@@ -68,6 +69,7 @@ def read(path: Path) -> OwnPage:
         raise ValueError(f"save {path} as plain text, in UTF-8.") from None
     except (ValueError, AttributeError, yaml.YAMLError, nbformat.ValidationError) as e:
         raise ValueError(f"{path} cannot be read: {e}") from None
+    page.text = _under_one_title(page.text)
     if not citations.title(page.text):
         raise ValueError(f"{path} needs a title: a line that starts with '# '.")
     return page
@@ -108,6 +110,14 @@ def source(page: OwnPage, others: Mapping[Path, str], named: dict[str, bytes]) -
         stamp = checksum(repr({k: checksum(v) for k, v in named.items()}).encode())
         text += f"\n```{{code-cell}} ipython3\n:tags: [remove-cell]\n\n# {stamp}\n```\n"
     return text
+
+
+def _under_one_title(text: str) -> str:
+    """Sphinx would number every heading of the first level as a chapter."""
+    levels = HEADING.findall(citations.without_code(text))
+    lowered = "#" * ("#" in levels[1:])
+    marks = iter(["#", *((lowered + level)[:6] for level in levels[1:])])
+    return citations.in_prose(HEADING, lambda _: next(marks), text)
 
 
 def _place(name: str) -> str:
