@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+Title = Annotated[str | None, typer.Option(help="By default, the folder's name.")]
+Seed = Annotated[int | None, typer.Option(min=1, max=2**62, help="Keep it secret.")]
 PrivateFiles = Annotated[
     list[Path] | None,
     typer.Option(

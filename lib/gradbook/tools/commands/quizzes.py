@@ -10,7 +10,7 @@ import typer
 from gradbook.exercises import catalogue
 from gradbook.exercises.definition import Exercise
 from gradbook.tools import extras
-from gradbook.tools.commands import PrivateFiles, plain_errors
+from gradbook.tools.commands import PrivateFiles, Seed, Title, plain_errors
 from gradbook.tools.outputs import Outputs, is_in_use
 
 app = typer.Typer()
@@ -34,12 +34,8 @@ def quiz(
     questions: Annotated[
         int | None, typer.Option(min=1, help="On each paper. By default, up to 5.")
     ] = None,
-    title: Annotated[
-        str | None, typer.Option(help="By default, the folder's name.")
-    ] = None,
-    seed: Annotated[
-        int | None, typer.Option(min=1, max=2**62, help="Keep it secret.")
-    ] = None,
+    title: Title = None,
+    seed: Seed = None,
     pdf: Annotated[
         bool, typer.Option("--pdf", help="Also a PDF, to print on both sides.")
     ] = False,

@@ -11,7 +11,7 @@ import typer
 from gradbook.exercises import catalogue
 from gradbook.exercises.judging import REVIEW
 from gradbook.tools import extras
-from gradbook.tools.commands import PrivateFiles, plain_errors
+from gradbook.tools.commands import PrivateFiles, Seed, Title, plain_errors
 from gradbook.tools.commands.marking import WrittenFiles
 from gradbook.tools.commands.sandboxes import NoSandbox, SandboxName, Walls, isolation
 from gradbook.tools.outputs import write_output
@@ -70,12 +70,8 @@ def assign(
         typer.Argument(help="Chapters, projects, exercises or written questions."),
     ],
     out: NewFolder,
-    title: Annotated[
-        str | None, typer.Option(help="By default, the folder's name.")
-    ] = None,
-    seed: Annotated[
-        int | None, typer.Option(min=1, max=2**62, help="Keep it secret.")
-    ] = None,
+    title: Title = None,
+    seed: Seed = None,
     files: PrivateFiles = None,
     written: WrittenFiles = None,
     exam: Annotated[

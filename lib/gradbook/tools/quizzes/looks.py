@@ -56,7 +56,7 @@ def _traits(text: str) -> list[float]:
     x = np.array([*map(float, NUMBER.findall(text))])
     counts = [np.sum(x < 0), np.sum(x > 0), np.sum(x == 0), np.sum(abs(x) == 1)]
     sizes = [abs(x).max(initial=0), abs(x).sum().round(9)]
-    return [len(text), len(x), len(x) - len(set(x)), *counts, *sizes]
+    return [len(text), len(x), len(x) - len(set(x)), *map(int, counts), *sizes]
 
 
 def balance(looks: Array) -> tuple[Array, float]:

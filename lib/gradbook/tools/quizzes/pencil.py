@@ -35,7 +35,8 @@ class Pencil:
 
     def __init__(self, source: str, scope: dict[str, Any], budget: float) -> None:
         self.steps, self.budget = 0.0, budget
-        self.scope = scope | {"_step": self._step, "_operator": operator}
+        self.scope: dict[str, Any] = {**scope, "_step": self._step}
+        self.scope["_operator"] = operator
         exec(_compiled(source), self.scope)
 
     def work(self, name: str, *arguments: Any) -> Any:
