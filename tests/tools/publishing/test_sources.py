@@ -107,7 +107,7 @@ def test_an_authors_new_files_are_carried_before_they_are_committed(project):
         (project / name).write_text(text)
     lines = {
         "_toc.yml": "      - file: book/new",
-        "lib/gradbook/experiments/ring.py": "import new",
+        "lib/gradbook/experiments/ring.py": "import gradbook.new",
     }
     for name, line in lines.items():
         with (project / name).open("a") as file:

@@ -40,8 +40,8 @@ def library(package: Path) -> list[Path]:
     own = _tracked(package, present)
     for module in own:  # this grows by new modules that are imported already
         if untracked := sorted({*present} - {*own}):
-            words = _imported(module)
-            own += [file for file in untracked if _module_name(file) in words]
+            wanted = _imported(module)
+            own += [f for f in untracked if _module_name(f, package) in wanted]
     return sorted(own + data(package))
 
 
@@ -84,15 +84,19 @@ def wheel_contents(package: Path, root: Path) -> dict[str, Path]:
     return {f"gradbook/{name.as_posix()}": file for name, file in files.items()}
 
 
-def _module_name(file: Path) -> str:
-    return file.parent.name if file.stem == "__init__" else file.stem
+def _module_name(file: Path, package: Path) -> str:
+    parts = file.relative_to(package.parent).with_suffix("").parts
+    return ".".join(parts).removesuffix(".__init__")
 
 
 def _imported(module: Path) -> set[str]:
-    """Every word in its import statements."""
-    nodes = ast.walk(ast.parse(module.read_bytes()))
-    imports = (node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom))
-    return {word for node in imports for word in re.findall(r"\w+", ast.unparse(node))}
+    """The full name of all that it imports, and of each package around those."""
+    paths = []
+    for node in ast.walk(ast.parse(module.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            paths += [f"{start}{alias.name}".split(".") for alias in node.names]
+    return {".".join(path[: k + 1]) for path in paths for k in range(len(path))}
 
 
 def _named(text: Path, within: Path) -> list[Path]:

@@ -14,6 +14,7 @@ from gradbook.tools.publishing.editions.choices import Edition
 from gradbook.tools.publishing.editions.citations import Key, Target
 
 GLOSSARY, SHEET, OPTIMIZERS = "glossary", "formula-sheet", "optimizer-table"
+OF_JUPYTER_BOOK = ["myst.domains"]  # the warnings that it suppresses by default
 
 
 def files(edition: Edition) -> dict[str, bytes]:
@@ -154,10 +155,7 @@ def _config(edition: Edition) -> bytes:
     settings["gradbook_own_pages"] = [f"book/{name}" for name in edition.own]
     # Many a page links to its own headings, or skips a level of them.
     settings["myst_heading_anchors"] = 3
-    settings["suppress_warnings"] = [
-        "myst.header",
-        "myst.domains",
-    ]  # Jupyter Book's own
+    settings["suppress_warnings"] = ["myst.header", *OF_JUPYTER_BOOK]
     if edition.title:
         settings["html_title"] = edition.title
     return yaml.safe_dump(config, sort_keys=False).encode()
