@@ -23,6 +23,7 @@ PACKAGES = "Lib/site-packages" if os.name == "nt" else "lib/*/site-packages"
 LIBRARY = "library"  # the package with no extra
 # The rest works without these.
 OPTIONAL = ("pretrained", "mpi", "numba", "emulator", "cuda12", "cuda13")
+GRADING = ("grade", "regrade", "override", "feedback", "gradescope")
 TORCH = "torch==2.13.0"  # the tests compare the layers with it
 
 
@@ -37,7 +38,7 @@ def parts(task: str, arguments: tuple[str, ...]) -> list[str]:
         return [LIBRARY, "grading", "marking"]
     if task == "quiz":
         return [LIBRARY, "grading", *(["pdf"] if "--pdf" in arguments else [])]
-    return [LIBRARY, "grading"] if task in ("grade", "gradescope") else [LIBRARY]
+    return [LIBRARY, "grading"] if task in GRADING else [LIBRARY]
 
 
 def gpu_extra() -> str:

@@ -6,7 +6,10 @@ Linux only. It runs the parts that are named, or all. The others keep their reco
 import argparse
 import json
 import os
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,8 +21,10 @@ from gradbook.exercises import catalogue
 from gradbook.exercises.definition import Exercise
 from gradbook.exercises.judging import Verdict
 from gradbook.tools.grading import assignment, second_look
+from gradbook.tools.grading.assignment import Question
 from gradbook.tools.grading.sandbox import Sandbox, prepare
 
+ROOT = Path(__file__).resolve().parents[1]
 STUDENTS = 300
 WORK = {
     "a loop in Python": "for i in range(10**6): y = i * i % 7",
@@ -31,42 +36,56 @@ WORK = {
 }
 
 
+def built_in(question: Question) -> dict[str, list[str]]:
+    """The answers that an exercise comes with."""
+    return {"references": [question.solution], "mistakes": question.wrong_answers}
+
+
+def written_apart(question: Question) -> dict[str, list[str]]:
+    """Model-written answers by other routes: a right one, and any in diagnoses.json."""
+    chapter = catalogue.built_in()[question.name].chapter.replace("-", "_")
+    right = (ROOT / f"tests/exercises/answers/{chapter}.py").read_text("utf-8")
+    rows = json.loads((ROOT / "benchmarks/diagnoses.json").read_bytes())["answers"]
+    wrong = [row["code"] for row in rows if row["exercise"] == question.name]
+    has_it = question.name in re.findall(r"\w+", right)  # derivations are elsewhere
+    return {"other right answers": [right] * has_it, "other wrong answers": wrong}
+
+
 def compared(
-    exercises: Sequence[Exercise], native: Sandbox, wasm: Sandbox
+    exercises: Sequence[Exercise],
+    native: Sandbox,
+    wasm: Sandbox,
+    answers_to: Callable[[Question], dict[str, list[str]]] = built_in,
 ) -> dict[str, Any]:
-    """Each reference and mistake in both, after the parts that it builds on."""
+    """Each answer's verdict in both, after the parts that it builds on."""
     with TemporaryDirectory() as scratch:
         (Path(scratch) / "private").mkdir()
         for name, text in assignment.private_files("all", exercises, seed=1).items():
             (scratch / name).write_text(text, "utf-8")
         questions = assignment.read_assignment(Path(scratch)).questions
-    references, mistakes, different = [], [], []
+    statuses: dict[str, Counter[str]] = defaultdict(Counter)
+    different = []
     for question in questions:
-        for k, answer in enumerate([question.solution, *question.wrong_answers]):
-            there, here = (
-                second_look.attempt([question.references, answer], question, box)[1]
-                for box in (native, wasm)
-            )
-            (mistakes if k else references).append(here)
-            if _mark(here) != _mark(there):
-                different.append([question.name, k, _mark(there), _mark(here)])
-    return {
-        "references": len(references),
-        "references right": sum(map(bool, references)),
-        "mistakes": len(mistakes),
-        "mistakes named": sum(bool(verdict.mistake) for verdict in mistakes),
-        "different": different,
-    }
+        for kind, answers in answers_to(question).items():
+            for answer in answers:
+                there, here = (
+                    second_look.attempt([question.references, answer], question, box)[1]
+                    for box in (native, wasm)
+                )
+                statuses[kind][here.status] += 1
+                if _mark(here) != _mark(there):
+                    different.append([question.name, kind, there.status, repr(here)])
+    return statuses | {"different": different}
 
 
 def _mark(verdict: Verdict) -> tuple[str, float, str]:
     return verdict.status, verdict.credit, verdict.mistake
 
 
-def marks() -> dict[str, Any]:
+def marks(answers_to: Callable[[Question], dict[str, list[str]]]) -> dict[str, Any]:
     """Every built-in exercise, with its own limits."""
     with Sandbox(prepare("bubblewrap")) as native, Sandbox(prepare("wasm")) as wasm:
-        return compared([*catalogue.built_in().values()], native, wasm)
+        return compared([*catalogue.built_in().values()], native, wasm, answers_to)
 
 
 def slowness() -> dict[str, Any]:
@@ -112,7 +131,12 @@ def _cpu_seconds() -> float:
 
 
 if __name__ == "__main__":
-    parts = {"marks": marks, "slowness": slowness, "class": a_class}
+    parts: dict[str, Callable[[], dict[str, Any]]] = {
+        "marks": partial(marks, built_in),
+        "others": partial(marks, written_apart),
+        "slowness": slowness,
+        "class": a_class,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     chosen = parser.parse_args().parts or parts

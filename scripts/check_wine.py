@@ -52,7 +52,12 @@ def main() -> None:
         "WINEPATH": f"Z:{python.parent};Z:{python.parent / 'Library/bin'}",
     }
     run("wine", "winecfg", "-v", "win10", cwd=ROOT, **wine)
-    walk = [str(ROOT / "scripts/walk_through.py"), "--keep", f"Z:{keep}"]
+    walk = [
+        str(ROOT / "scripts/walk_through.py"),
+        "--keep",
+        f"Z:{keep}",
+        "--lacks-deno",
+    ]
     # Python under Wine can start only if all three of its streams are pipes.
     result = subprocess.run(
         ["wine", python, *walk], env=CLEAN | wine, input=b"", capture_output=True

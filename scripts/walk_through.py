@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
 from pathlib import Path
 
@@ -74,7 +75,8 @@ plots.figure().plot([0, 1]);
 class Copy:
     """The project in another folder, whose .venv lasts from one run to the next."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, lacks_deno: bool) -> None:
+        self.lacks_deno = lacks_deno or sysconfig.get_platform() == "win-arm64"
         self.project, self.work = folder / "project", emptied(folder / "my course")
         for name in ("lib", "book", "benchmarks"):
             shutil.copytree(
@@ -139,11 +141,11 @@ def as_an_instructor(copy: Copy) -> None:
     """From a sample class to the upload."""
     copy.task("sample-class", "hw1", "--out", "sample", "--students", "8")
     grade = ["grade", "hw1", "sample/submissions", "--out", "results"]
-    if sys.platform == "linux":
-        copy.task(*grade, expect="7 graded, 1 to review")
-        copy.task("fill", "results", "sample/gradebook.csv")
-    else:
-        copy.task(*grade, expect="Linux", status=1)
+    if copy.lacks_deno:
+        copy.task(*grade, expect="none can start here", status=1)
+        grade.append("--no-sandbox")
+    copy.task(*grade, expect="7 graded, 1 to review")
+    copy.task("fill", "results", "sample/gradebook.csv")
     copy.task("gradescope", "hw1")
     with zipfile.ZipFile(copy.work / "hw1/private/autograder.zip") as archive:
         for script in ("setup.sh", "run_autograder"):
@@ -174,7 +176,9 @@ def main() -> None:
     """Run the check."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, default=ROOT / "_build/walk-through")
-    copy = Copy(parser.parse_args().keep.resolve())
+    parser.add_argument("--lacks-deno", action="store_true", help="as under Wine")
+    options = parser.parse_args()
+    copy = Copy(options.keep.resolve(), options.lacks_deno)
     for role in (as_a_reader, as_a_student, as_an_instructor, as_an_author):
         role(copy)
     print(f"All of it worked on {sys.platform}, with Python {sys.version.split()[0]}.")

@@ -18,7 +18,7 @@ from gradbook.tools.grading import sandbox, second_look
 from gradbook.tools.grading.assignment import read_assignment
 from gradbook.tools.grading.widening import widened
 from gradbook.tools.wasm import image, runtime
-from homework import FULL, SECOND, first, notebook, write_files
+from homework import FIRST, FULL, SECOND, first, notebook, write_files
 from sandboxes import prepared
 
 pytestmark = pytest.mark.parametrize(
@@ -74,6 +74,26 @@ def test_a_wrong_answer_gains_no_mark_from_a_second_look(mark_cells, cell, statu
     assert mark_cells(cell, first(USES_ONE)).verdicts[0].status == status
 
 
+def test_what_an_older_numpy_allowed_is_right_or_reviewed(mark_cells):
+    eigen = "np.linalg.eigvals([[1]]) * np.linalg.eig([[1]]).eigenvectors[0] ** 2"
+    assert mark_cells(f"one = {eigen}", first(USES_ONE)).verdicts[0]
+    turn = "one = abs(np.linalg.eigvals([[0, 1], [-1, 0]])[0].imag)"
+    assert mark_cells(turn, first(USES_ONE)).verdicts[0]
+    crossed = mark_cells("one = np.cross([1, 0], [0, 1])", first(USES_ONE))
+    assert "an older NumPy" in crossed.status
+
+
+def test_an_exercise_that_cannot_run_here_gives_nobody_a_zero(box, folder):
+    driver = (
+        "def driver(answer, p, k): return answer(p, k * np.prod([2**20] * 2) / 2**40)"
+    )
+    question = read_assignment(folder).questions[0]
+    question = question._replace(sheet=question.sheet | {"driver": driver})
+    with sandbox.Sandbox(prepared("none")) as native:
+        assert second_look.attempt([FIRST], question, native)[1]
+    assert "own solution" in second_look.attempt([FIRST], question, box)[1].message
+
+
 def test_a_package_that_a_helper_file_lacks_is_noticed(mark_files):
     helper = "from scipy import special\none = special.gamma(1)"
     files = {"hw.ipynb": notebook("from mine import *", first(USES_ONE), SECOND)}
@@ -112,8 +132,8 @@ def test_a_sample_of_references_and_mistakes_gets_bubblewraps_marks(
     chosen = np.random.default_rng(0).choice(len(quick), 6, replace=False)
     with sandbox.Sandbox(prepared("bubblewrap")) as native:
         figures = benchmark["compared"]([quick[k] for k in chosen], native, box)
-    assert figures["different"] == [] and figures["references right"] == 6
-    assert figures["mistakes named"] > 12
+    assert figures["different"] == [] and figures["references"] == {RIGHT: 6}
+    assert figures["mistakes"][WRONG] > 12
 
 
 def test_it_is_the_default_where_bubblewrap_cannot_start(

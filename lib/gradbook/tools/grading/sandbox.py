@@ -66,7 +66,7 @@ class SandboxError(OSError):
 
 def prepare(isolation: Isolation, secrets: Iterable[Path] = ()) -> Launch:
     """A way to start runners that has just been seen to work."""
-    causes = []
+    causes: list[str] = []
     both: list[Isolation] = ["bubblewrap", "wasm"]
     for name in both if isolation == "auto" else [isolation]:
         try:

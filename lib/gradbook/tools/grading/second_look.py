@@ -3,6 +3,7 @@
 So its failure stands only if nothing that differs there could have caused it.
 """
 
+import json
 import re
 from typing import Any
 
@@ -10,10 +11,10 @@ from gradbook.exercises.judging import NOT_ATTEMPTED, REVIEW, Verdict
 from gradbook.exercises.self_check import NEAR
 from gradbook.tools.grading import trial
 from gradbook.tools.grading.assignment import Question
-from gradbook.tools.grading.sandbox import Sandbox
+from gradbook.tools.grading.sandbox import Launch, Sandbox
 
 FAR = 2 * NEAR  # its slowness varies with the code, so more goes to review
-# With no BLAS or vector instructions, these are from 20 to 120 times as slow.
+# With no BLAS or vector instructions, these are tens of times as slow.
 SLOW_THERE = re.compile(
     r"[\w)\]] *@|dot\b|matmul|matvec|vecmat|einsum|linalg|polyfit"
     r"|\b(inner|cov|corrcoef|convolve|correlate|unique|isin)\b"
@@ -33,11 +34,12 @@ CLOCK = re.compile(r"\b(time|perf_counter|monotonic|process_time|now)(_ns)?\(")
 IN_AN_ERROR = re.compile(
     r"too large to convert to C|out of bounds for int32|index-sized integer"
     r"|from dtype\(.{1,2}int64.{1,2}\) to dtype\(.{1,2}int32|Stack overflow"
-    r"|can't start new thread|Errno (52|138)\b"
+    r"|can't start new thread|Errno (52|138)\b|3-dimensional vectors"
 )
 NARROW_BY_CHOICE = re.compile(r"int32|intc|\bi4\b")  # and so to overflow anywhere
 OUT_OF_MEMORY = re.compile("MemoryError|array is too big")
 MAX_MEGABYTES = 2000  # that one array can have there
+PASSED: dict[int, bool] = {}  # by the hash of a question
 
 
 def attempt(
@@ -61,7 +63,9 @@ def attempt(
             return wide_reply, wide
         changed = wide.credit != verdict.credit or wide.status == REVIEW
         if changed or IN_AN_ERROR.search(repr([reply, wide_reply])):
-            doubt = "it may need more than WebAssembly's 32-bit integers or small stack"
+            doubt = "it may need 64-bit integers, more stack or an older NumPy"
+    if not (doubt or "forbidden" in reply or _can_be_passed(question, sandbox.launch)):
+        doubt = "even the exercise's own solution does not pass in WebAssembly"
     if not doubt:
         return reply, verdict
     details = f"{verdict.message}\n{verdict.details}".strip()
@@ -71,6 +75,18 @@ def attempt(
 def _is_settled(verdict: Verdict) -> bool:
     """What a named mistake does was noted outside WebAssembly, and this does it too."""
     return bool(verdict or verdict.mistake or verdict.status in (NOT_ATTEMPTED, REVIEW))
+
+
+def _can_be_passed(question: Question, launch: Launch) -> bool:
+    """An instructor's driver, support or inputs may be what cannot run here."""
+    if (key := hash(json.dumps(question))) not in PASSED:
+        with Sandbox(launch) as apart:  # never where a student's code runs
+            replies = (
+                trial.run([question.solution], question, apart, True, wide)
+                for wide in (False, True)
+            )
+            PASSED[key] = any(trial.verdict_on(reply, question) for reply in replies)
+    return PASSED[key]
 
 
 def _doubt(

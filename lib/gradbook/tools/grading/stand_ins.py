@@ -4,9 +4,9 @@ import builtins
 import linecache
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType
 from typing import Any
@@ -97,6 +97,8 @@ def notebook_names(job: dict[str, Any]) -> dict[str, Any]:
         display=StandIn("IPython"),
         __module_of__=module_of,
     )
+    for name in ("eig", "eigvals"):
+        vars(np.linalg)[name] = real_if_possible(vars(np.linalg)[name])
     random.seed(0)
     np.random.seed(0)
     vars(np.random.bit_generator)["randbits"] = random.getrandbits  # for default_rng()
@@ -107,6 +109,20 @@ def notebook_names(job: dict[str, Any]) -> dict[str, Any]:
         scope = defined(job["references"], {"gb": main.gb, **provided(job)})
         REFERENCES.update({name: scope[name] for name in job["builds_on"]})
     return vars(main)
+
+
+def real_if_possible(solver: Callable[..., Any]) -> Callable[..., Any]:
+    """From NumPy 2.5, eigenvalues are complex even where a student's were real."""
+
+    @wraps(solver)
+    def solve(a: Any) -> Any:
+        found = solver(a)
+        is_pair = isinstance(found, tuple)
+        if np.iscomplexobj(a) or (found[0] if is_pair else found).imag.any():
+            return found
+        return found._make(part.real for part in found) if is_pair else found.real
+
+    return solve
 
 
 def execute(statement: str, names: dict[str, Any]) -> None:

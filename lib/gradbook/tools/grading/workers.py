@@ -134,7 +134,8 @@ def _in_pool(
                 for future in as_completed(futures):
                     yield futures[future], future.result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            with _deaf_to_ctrl_c():  # a second one would leave the workers waiting
+                pool.shutdown(cancel_futures=True)
 
 
 @contextmanager
