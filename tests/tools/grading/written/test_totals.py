@@ -164,6 +164,7 @@ def test_a_lost_folder_of_marks_leaves_no_total_standing(command, results):
     mark_all(results)
     command("merge", results)
     assert grades(results)[1]["status"] == "graded"
+    assert "Nothing was found under this question" in feedback(results, 4)
     shutil.rmtree(results / "written/marks")
     command("merge", results)
     assert grades(results)[1]["status"].startswith("not final")

@@ -12,6 +12,7 @@ from gradbook.tools.grading.written import answers, marks, pile
 from gradbook.tools.grading.written.pile import FOLDER, INDEX, Pile, code_of, file_of
 from gradbook.tools.grading.written.questions import FILE, Paper, Question
 
+NOTHING = "Nothing was found under this question."
 WHY = {
     marks.UNMARKED: "is not marked",
     marks.DRAFT: "has a mark that is not confirmed",
@@ -114,6 +115,6 @@ def _given(question: Question, standing: marks.Standing, answer: str) -> Given:
         standing.points,
         standing.comment,
         " and ".join(dict.fromkeys(entry.marker for entry in standing.entries)),
-        re.sub(rf"!\[\]\({answers.STORED}\)", "[your picture]", answer),
+        re.sub(rf"!\[\]\({answers.STORED}\)", "[your picture]", answer or NOTHING),
         rubric=rubric,
     )

@@ -124,7 +124,7 @@ def write_index(
 
 def _question(fields: dict[str, Any]) -> Question:
     rubric = {name: Item(*item) for name, item in fields["rubric"].items()}
-    return Question(**fields | {"rubric": rubric})
+    return Question(**fields)._replace(rubric=rubric)
 
 
 def _read(path: Path) -> dict[str, Any]:
