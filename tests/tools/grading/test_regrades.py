@@ -10,7 +10,7 @@ import pytest
 
 from chapters import replace_once
 from courses import A, B, Course
-from gradbook.tools.grading import origins, workers
+from gradbook.tools.grading import amending, origins, workers
 from gradbook.tools.grading.assignment import read_assignment
 from homework import write_files
 
@@ -125,6 +125,25 @@ def test_what_counts_as_a_change_of_source(faulty, old, new, found):
     folder = faulty.root / "hw"
     warnings = " ".join(origins.warnings(read_assignment(folder), folder))
     assert found in warnings if found else not warnings
+
+
+def test_a_later_part_follows_only_as_far_as_it_must(faulty):
+    folder = faulty.root / "hw"
+
+    def amend(name, action):
+        plan = amending.plan(read_assignment(folder), folder, {name: action}, action)
+        amending.save(folder, plan)
+        return {k: (len(a.versions), a.dropped, a.reason) for k, a in plan.items()}
+
+    replace_once(faulty.source, "points=2", "points=2, rtol=0.01")
+    assert amend("middle", "mend") == {"middle": (1, False, "mend")}
+    amend("centered", "drop")
+    replace_once(faulty.source, "np.sum", "np.mean")
+    assert amend("middle", "accept-both")["centered"] == (1, True, "drop")
+    assert amend("middle", "restore") == {"centered": (0, True, "drop")}
+    amend("centered", "mend")
+    amend("middle", "drop")
+    assert amend("middle", "restore") == {"centered": (1, False, "mend")}
 
 
 def test_a_source_may_move_and_a_faulty_mend_changes_nothing(faulty, monkeypatch):

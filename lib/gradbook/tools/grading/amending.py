@@ -22,6 +22,7 @@ from gradbook.tools.grading.assignment import (
 )
 
 MEND, BOTH, DROP, RESTORE = "mend", "accept-both", "drop", "restore"
+ORDER = [RESTORE, MEND, BOTH]  # a part that could follow several follows the last
 
 
 def plan(
@@ -41,22 +42,32 @@ def plan(
         raise ValueError("give a --reason, which the students will see")
     needs_source = files or {MEND, BOTH} & set(actions.values())
     known = origins.exercises(folder, files) if needs_source else {}
-    amendments = dict(assignment.amendments)
-    for name, action in _with_later_parts(actions, assignment).items():
-        old = amendments.pop(name, Amendment())
+    amendments, changed = dict(assignment.amendments), dict[str, str]()
+    for name, question in questions.items():
+        old = amendments.get(name, Amendment())
+        # A part's key is made with the earlier parts' references, so it follows them.
+        follows = [
+            changed[p] for p in question.sheet.get("builds_on", []) if p in changed
+        ]
+        if not (action := actions.get(name, max(follows, key=ORDER.index, default=""))):
+            continue
+        new = Amendment(reason, dropped=old.dropped and name not in actions)
         if action == DROP:
-            amendments[name] = replace(old, reason=reason, dropped=True)
+            new = replace(old, reason=reason, dropped=True)
         elif action != RESTORE:
             if name not in known:
                 raise ValueError(f"name the file that defines {name}, with --exercises")
-            versions = old.versions + _new(
-                known[name], questions[name], assignment.seed
-            )
-            if not versions:
+            new.versions = old.versions + _new(known[name], question, assignment.seed)
+            if not new.versions and name in actions:
                 raise ValueError(f"{name} still matches its key: mend its source first")
-            dropped = old.dropped and name not in actions
-            amendments[name] = Amendment(reason, versions, action == BOTH, dropped)
-    return amendments
+            stays = old.accepts_earlier and name not in actions
+            new.accepts_earlier = action == BOTH or stays
+        if action != DROP and (old.versions or new.versions):
+            changed[name] = action
+        if new.dropped and name not in actions:
+            new.reason = old.reason
+        amendments[name] = new
+    return {name: a for name, a in amendments.items() if a.versions or a.dropped}
 
 
 def save(folder: Path, amendments: Mapping[str, Amendment]) -> None:
@@ -79,18 +90,6 @@ def notice(amendment: Amendment) -> str:
     else:
         done = "was corrected, and is marked as it now stands"
     return f"This exercise {done}. The reason: {amendment.reason}"
-
-
-def _with_later_parts(
-    actions: Mapping[str, str], assignment: Assignment
-) -> dict[str, str]:
-    """A part's key is made with the earlier parts' references, so it follows them."""
-    actions = dict(actions)
-    for question in assignment.questions:
-        wanted = {actions.get(part) for part in question.sheet.get("builds_on", [])}
-        for action in filter(wanted.__contains__, [BOTH, MEND, RESTORE]):
-            actions.setdefault(question.name, action)
-    return actions
 
 
 def _new(exercise: Exercise, question: Question, seed: int) -> list[dict[str, object]]:

@@ -76,7 +76,7 @@ def warnings(assignment: Assignment, folder: Path) -> list[str]:
     except (ValueError, OSError) as error:
         return [f"The key could not be compared with its source: {error}"]
     found = [
-        f"{name} no longer matches its key, in its {' and '.join(parts)}. The marks "
+        f"{name} no longer matches its key, in its {', '.join(parts)}. The marks "
         f"follow the key, until you run `gradbook regrade` with --mend {name} or "
         f"--accept-both {name}."
         for name, parts in changes.items()
