@@ -22,6 +22,7 @@ from gradbook.tools.grading.written.server import Server
 from writing import FIRST, SECOND, codes, entry, give, grades
 
 IDLE = "document.querySelector('main').ariaBusy === 'false'"
+expect.set_options(timeout=30_000)  # as long as Playwright waits for anything else
 
 
 @pytest.fixture(scope="module")
