@@ -139,8 +139,7 @@ if __name__ == "__main__":
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    chosen = parser.parse_args().parts or parts
+    fresh = {name: parts[name]() for name in parser.parse_args().parts or parts}
     kept = Path(__file__).with_name("results") / "wasm-sandbox.json"
-    figures = json.loads(kept.read_bytes()) if kept.exists() else {}
-    figures |= {name: parts[name]() for name in chosen}
+    figures = (json.loads(kept.read_bytes()) if kept.exists() else {}) | fresh
     record(kept.stem, {name: figures[name] for name in parts if name in figures})

@@ -18,7 +18,7 @@ def in_sandboxes(*more):
 def prepared(name):
     if name == "unforked":
         return sandbox.prepare("none")._replace(forks=False)
-    if name == "wasm" and runtime.missing():
-        pytest.skip("needs Pyodide: python -m gradbook.tools.wasm.runtime")
+    if name == "wasm" and (runtime.missing() or not runtime.kept_deno().exists()):
+        pytest.skip("needs Pyodide and Deno: python -m gradbook.tools.wasm.runtime")
     # With no allowance for slowness, an endless loop ends as soon as elsewhere.
     return sandbox.prepare(name)._replace(allowance=1)

@@ -215,3 +215,10 @@ def test_a_reply_has_a_bounded_size(box):
     job |= {"library": "", "lent": [], "several": False, "megabytes": 1000}
     assert len(box.run(job | {"inputs": [[]] * 2, "seconds": 9})["seen"]) == 2
     assert box.run(job | {"inputs": [[]] * 22, "seconds": 9})["ended"] == "large"
+
+
+@in_sandboxes("unforked")
+def test_a_loop_is_stopped_at_the_step_that_it_is_in(box):
+    job = {"name": "f", "statements": ["x = 1", "while x: pass"], "seconds": 0.1}
+    reply = box.run(job | {"library": "", "lent": [], "megabytes": 1000})
+    assert reply == {"ended": "slow", "at": 1}

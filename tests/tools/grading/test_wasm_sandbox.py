@@ -142,7 +142,9 @@ def test_it_is_the_default_where_bubblewrap_cannot_start(
     needs_scipy = notebook(
         "from scipy.constants import kilo", "one = kilo / 1000", first(USES_ONE)
     )
-    source = write_files(tmp_path / "class", {"a.ipynb": FULL, "b.ipynb": needs_scipy})
+    source = write_files(
+        tmp_path / "class", {"Con.ipynb": FULL, "d.ipynb": needs_scipy}
+    )
     arguments = ["grade", folder, source, "--out", tmp_path / "results"]
 
     def scores():
@@ -154,6 +156,7 @@ def test_it_is_the_default_where_bubblewrap_cannot_start(
         assert "bwrap is not" in command(*arguments, "--sandbox=bubblewrap", status=1)
         assert sandbox.FALLBACK in command(*arguments)
     assert scores() == [("graded", "3"), (REVIEW, "0")]
+    assert not (tmp_path / "results/feedback/Con.html").exists()  # a device on Windows
     assert "not both" in command(*arguments, "--sandbox=wasm", "--no-sandbox", status=1)
     command(*arguments, "--no-sandbox")  # another sandbox's marks are not reused
     assert scores() == [("graded", "3"), ("graded", "1")]
@@ -213,3 +216,13 @@ def test_deno_itself_can_reach_nothing_and_keep_nothing(launch, tmp_path):
         command = [runtime.deno(), "run", "--allow-all", "--no-config", script]
         assert len(ways(command, **launch.environment | free)) == 9
     assert launch.command == image.command("host.mjs", "serve")
+
+
+def test_an_endless_loop_ends_when_nobody_watches_it(launch):
+    job = {"name": "f", "statements": ["while True: pass"], "library": "", "lent": []}
+    line = json.dumps(job | {"megabytes": 1000, "orphaned": 0.3}) + "\n"
+    options = {"cwd": launch.folder, "env": launch.environment, "timeout": 100}
+    ended = subprocess.run(
+        launch.command, input=line, text=True, capture_output=True, **options
+    )
+    assert "timed out" in ended.stderr

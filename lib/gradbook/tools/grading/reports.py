@@ -144,11 +144,12 @@ def _rate(students: list[Student], name: str, scheme: Scheme) -> float | None:
 
 
 def _file_names(students: list[str]) -> list[tuple[str, str]]:
-    """Distinct even on a disk that ignores case."""
+    """Distinct even on a disk that ignores case, and no device's name on Windows."""
     spellings, pairs = Counter(student.casefold() for student in students), []
     for student in students:
         name = re.sub(r"[^\w-]+", "-", student).strip("-")[:50]
-        if name != student or spellings[student.casefold()] > 1:
+        is_device = re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)[\d¹²³]", name)
+        if name != student or is_device or spellings[student.casefold()] > 1:
             name += f"-{checksum(ascii(student).encode())[:8]}"
         pairs.append((student, name))
     return pairs

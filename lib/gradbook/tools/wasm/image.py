@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -42,7 +41,7 @@ def built(program: str) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder.parent) as scratch:
             _build(draft := Path(scratch, "draft"), texts)
-            with suppress(OSError):  # another grader may have been quicker
+            if not folder.exists():  # another grader may have been quicker
                 draft.rename(folder)
         for old in set(folder.parent.glob("sandbox-*")) - {folder}:
             shutil.rmtree(old, ignore_errors=True)
@@ -86,5 +85,5 @@ def _build(folder: Path, texts: dict[str, bytes]) -> None:
         errors="replace",
     )
     if result.returncode:
-        cause = result.stderr.strip()[-2000:] or f"status {result.returncode}"
+        cause = result.stderr.strip()[:800] or f"status {result.returncode}"
         raise OSError(f"Deno failed: {cause}")

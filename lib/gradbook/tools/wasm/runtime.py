@@ -77,7 +77,7 @@ def fetch() -> Path:
 
 def deno() -> Path:
     """The program, which is fetched if it is not in the folder. Raises OSError."""
-    if not (program := _kept_deno()).exists():
+    if not (program := kept_deno()).exists():
         print(f"Fetching Deno into {folder()}, once.", file=sys.stderr)
         folder().mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder()) as scratch:
@@ -85,7 +85,8 @@ def deno() -> Path:
     return program
 
 
-def _kept_deno() -> Path:
+def kept_deno() -> Path:
+    """Where Deno is, once it has been fetched."""
     return folder() / f"deno-{DENO}{SUFFIX}"
 
 
@@ -107,7 +108,7 @@ def _download_deno(scratch: Path) -> Path:
 
 
 def _download_pyodide(scratch: Path) -> None:
-    program = _kept_deno() if _kept_deno().exists() else _download_deno(scratch)
+    program = kept_deno() if kept_deno().exists() else _download_deno(scratch)
     settings = {
         "DENO_DIR": str(scratch / "cache"),
         "DENO_NO_PACKAGE_JSON": "1",
