@@ -4,8 +4,13 @@ import base64
 import csv
 import io
 import json
+import re
+import signal
+import subprocess
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 from matplotlib.image import imsave
 
@@ -101,3 +106,29 @@ def entry(marker="marker a", **fields):
         comment="",
     )
     return usual._replace(**fields)
+
+
+@contextmanager
+def marking(command, **options):
+    """Run `gradbook mark` until Ctrl-C. It has a `url`, and then what it `said`."""
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **options,
+    ) as process:
+        try:
+            url = re.search(r"http\S+", process.stdout.readline())[0]
+            yield (session := SimpleNamespace(url=url))
+        finally:
+            process.send_signal(signal.SIGINT)
+        session.said = process.stdout.read()
+    assert process.returncode == 0
+
+
+def press(page, *keys):
+    for key in keys:
+        page.wait_for_selector("main[aria-busy=false]")
+        page.keyboard.press(key)
+    page.wait_for_selector("main[aria-busy=false]")

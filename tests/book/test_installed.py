@@ -2,62 +2,19 @@
 
 import re
 import subprocess
-import sys
-import sysconfig
-import venv
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 from zipfile import ZipFile
 
 import nbformat
-import pytest
 
-from chapters import CHAPTERS, copy_project, run
-from gradbook.launching import mpiexec
-from gradbook.tools.wasm import runtime
-
-SOURCES = ["lib", "book", "benchmarks", "_config.yml", "_toc.yml"]
-SOURCES += ["pyproject.toml", "hatch_build.py", "README.md", "LICENSE"]
-
-
-def succeed(*command, **options):
-    result = run(*command, **options)
-    assert result.returncode == 0, result.stdout
-    return result.stdout
+from chapters import CHAPTERS, run
+from installing import *  # noqa: F403
+from installing import Installation, build_wheel, succeed
 
 
 def code(notebook):
     return [c.source for c in nbformat.read(notebook, 4).cells if c.cell_type == "code"]
-
-
-class Installation:
-    """A new environment that borrows this one's packages, so it needs no network."""
-
-    def __init__(self, folder, requirement=None):
-        venv.create(folder, symlinks=True)
-        self.python, self.command = folder / "bin/python", folder / "bin/gradbook"
-        self.packages = next(folder.glob("lib/*/site-packages"))
-        self.borrow(lambda name: not re.search("gradbook|jupyter_book", name))
-        if mpiexec():  # or the chapters' stored runs would count as stale
-            (folder / "bin/mpiexec").symlink_to(mpiexec())
-        options = ["--no-deps", "--no-index", "--no-build-isolation"]
-        if requirement:
-            succeed(self.python, "-m", "pip", "install", *options, requirement)
-
-    def borrow(self, wanted):
-        for path in Path(sysconfig.get_path("purelib")).iterdir():
-            if wanted(path.name):
-                (self.packages / path.name).symlink_to(path)
-
-
-@pytest.fixture
-def sources(tmp_path, monkeypatch):
-    (tmp_path / "source").mkdir()
-    copy_project(tmp_path / "source", *SOURCES)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv(runtime.VARIABLE, str(runtime.folder()))  # not fetched again
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    return tmp_path / "source"
 
 
 def test_from_a_git_url_a_missing_extra_gives_the_command(sources, tmp_path, program):
@@ -80,8 +37,7 @@ def test_from_a_git_url_a_missing_extra_gives_the_command(sources, tmp_path, pro
 
 
 def test_from_a_wheel_the_book_builds_and_is_served(sources, tmp_path, fill_cache):
-    succeed(sys.executable, "-m", "build", "--no-isolation", "-o", "dist", sources)
-    wheel = next(tmp_path.glob("dist/*.whl"))
+    wheel = build_wheel(sources)
     installed = Installation(tmp_path / "env", wheel)
     assert (
         f"gradbook[book] @ {wheel.as_uri()}" in run(installed.command, "build").stdout

@@ -40,7 +40,7 @@ class Outputs:
         return [
             name
             for name, contents in files.items()
-            if os.path.lexists(self.folder / name)
+            if os.path.lexists(self._path(name))
             and self._checksum(name)
             not in [checksum(contents), *self.ledger.get(name, [])]
         ]
@@ -60,17 +60,24 @@ class Outputs:
         write_atomically(self.folder / LEDGER, json.dumps(self.ledger).encode())
         for name, (old, new) in versions.items():
             if old != new:
-                (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(self.folder / name, files[name])
+                self._path(name).parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(self._path(name), files[name])
 
     def remove(self, names: Iterable[str]) -> None:
         """Delete those that are ours. `ledger` lists all that we have written."""
         for name in filter(self.is_ours, list(names)):
-            if (self.folder / name).resolve().is_relative_to(self.folder.resolve()):
-                (self.folder / name).unlink()
+            if self._path(name).resolve().is_relative_to(self.folder.resolve()):
+                self._path(name).unlink()
+
+    def _path(self, name: str) -> Path:
+        try:
+            os.fsencode(name)
+        except UnicodeEncodeError:  # the locale cannot spell it, so use UTF-8
+            name = os.fsdecode(name.encode(errors="surrogateescape"))
+        return self.folder / name
 
     def _checksum(self, name: str) -> str:
-        path = self.folder / name
+        path = self._path(name)
         return checksum(path.read_bytes()) if path.is_file() else ""
 
 

@@ -59,6 +59,8 @@ def receive(
     """Enter a marked submission. `stated`: the instructor has named its student."""
     old, record.trouble, record.missing = record.version, "", False
     enter_marks(new, marks)
+    score = number(record.edited(scheme).score) or "nothing"
+    score += " so far" if record.lacks(scheme) else ""
     if old.contents == UNKNOWN:  # the same verdicts must do for the same checksum
         is_same = marked(old, scheme).cells == marked(new, scheme).cells
         if is_same and record.edit.contents == UNKNOWN:
@@ -73,7 +75,6 @@ def receive(
     if old.source != new.source and not stated and (was_seen or _is_older(new, old)):
         record.versions[-2:] = new, old
         return f"the later submission, from {old.source}, still counts."
-    score = number(marked(old, scheme).score) or "nothing"
     return f"this replaces the submission from {old.source}, which scored {score}."
 
 

@@ -3,8 +3,6 @@
 import json
 import re
 import shutil
-import signal
-import subprocess
 import sys
 import threading
 from contextlib import closing, contextmanager
@@ -19,7 +17,7 @@ from gradbook.tools.grading.written import markup, problems
 from gradbook.tools.grading.written.desk import Desk
 from gradbook.tools.grading.written.pile import Pile
 from gradbook.tools.grading.written.server import Server
-from writing import FIRST, SECOND, codes, entry, give, grades
+from writing import FIRST, SECOND, codes, entry, give, grades, marking, press
 
 IDLE = "document.querySelector('main').ariaBusy === 'false'"
 expect.set_options(timeout=30_000)  # as long as Playwright waits for anything else
@@ -46,13 +44,6 @@ def server(results):
         yield server
 
 
-def press(page, *keys):
-    for key in keys:
-        page.wait_for_selector("main[aria-busy=false]")
-        page.keyboard.press(key)
-    page.wait_for_selector("main[aria-busy=false]")
-
-
 def standing(results, number, question=FIRST):
     return Pile(results / "written").standing(question, codes(results)[number])
 
@@ -61,34 +52,24 @@ def test_a_class_is_marked_by_keyboard_alone(visit, results):
     code = codes(results)
     command = [sys.executable, "-m", "gradbook", "mark", results, "--no-browser"]
     command += ["--marker", "marker a", "--port", "0", "--student", "student0001"]
-    with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as marking:
-        try:
-            page = visit(re.search(r"http\S+", marking.stdout.readline())[0])
-            press(page, "Enter")
-            expect(page.locator("#status")).to_contain_text("Tick the rubric")
-            assert (
-                page.inner_text("#code") == code[1] and "student0" not in page.content()
-            )
-            press(page, "1", "2", "3", "3", "c")
-            page.keyboard.type("See 1 and 2.")
-            press(page, "Control+Enter")
-            expected, scores = {code[1]: "2"}, ["0", "3", "1.5"]
-            for keys in [["0", "q"], ["f"], ["p", "1", ",", "5"]]:
-                expected[page.inner_text("#code")] = scores.pop(0)
-                press(page, *keys, "Enter")
-            expect(page.locator("#counts")).to_have_text("4 of 4 marked")
-            press(page, "]", "p", "9", "Enter")
-            expect(page.locator("#status")).to_contain_text("from 0 to 4 points")
-            press(page, "Escape", *["f", "Enter"] * 4, "N")
-            assert page.inner_text("#name").startswith("student000")
-        finally:
-            marking.send_signal(signal.SIGINT)
-        assert f"{SECOND}: 4 of 4 marked." in marking.stdout.read()
+    with marking(command) as session:
+        page = visit(session.url)
+        press(page, "Enter")
+        expect(page.locator("#status")).to_contain_text("Tick the rubric")
+        assert page.inner_text("#code") == code[1] and "student0" not in page.content()
+        press(page, "1", "2", "3", "3", "c")
+        page.keyboard.type("See 1 and 2.")
+        press(page, "Control+Enter")
+        expected, scores = {code[1]: "2"}, ["0", "3", "1.5"]
+        for keys in [["0", "q"], ["f"], ["p", "1", ",", "5"]]:
+            expected[page.inner_text("#code")] = scores.pop(0)
+            press(page, *keys, "Enter")
+        expect(page.locator("#counts")).to_have_text("4 of 4 marked")
+        press(page, "]", "p", "9", "Enter")
+        expect(page.locator("#status")).to_contain_text("from 0 to 4 points")
+        press(page, "Escape", *["f", "Enter"] * 4, "N")
+        assert page.inner_text("#name").startswith("student000")
+    assert f"{SECOND}: 4 of 4 marked." in session.said
     rows = grades(results)
     assert {code[k]: row[FIRST] for k, row in rows.items()} == expected
     assert (rows[1]["status"], rows[1]["score"]) == ("graded", "7")
