@@ -1,15 +1,21 @@
 """How the build behaves, on a book of two tiny chapters."""
 
+import json
+import os
 import shutil
+import signal
+import subprocess
 import sys
 from zipfile import ZipFile
 
+import psutil
 import pytest
+from jupyter_cache import get_cache
 
 from chapters import CHECK_OF_DIFFERENCE, HEADER, ROOT, copy_project, replace_once, run
 from gradbook.support import layout
 from gradbook.tools.outputs import write_output
-from gradbook.tools.publishing import freshness, site
+from gradbook.tools.publishing import freshness, running, site
 
 EDITION = "_build/edition-without-solutions"
 ONE = f"""
@@ -40,6 +46,27 @@ FIGURE = """
 from gradbook import plots
 
 plots.figure().plot([0, 1]);
+```
+"""
+# It notes its process and its child's, and never ends.
+ENDLESS = """
+```{code-cell} ipython3
+import os, pathlib, subprocess, sys
+
+child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+pathlib.Path("pids.new").write_text(f"{os.getpid()} {child.pid}")
+os.replace("pids.new", "pids")
+child.wait()
+```
+"""
+# It can end only while that one is running.
+BESIDE_IT = """
+```{code-cell} ipython3
+import os, time, numpy, threadpoolctl
+
+while not os.path.exists("pids"):
+    time.sleep(0.05)
+assert all(pool["num_threads"] == 1 for pool in threadpoolctl.threadpool_info())
 ```
 """
 
@@ -102,6 +129,83 @@ def test_only_what_changed_runs_again(project):
     assert chapters_run(build(project)) == 1
     replace_once(project / "lib/gradbook/activations.py", "LEAK = 0.01", "LEAK = 0.02")
     assert chapters_run(plain_build(project)) == 2
+
+
+def survivors(project):
+    pids = map(int, (project / "book/pids").read_text().split())
+    alive = [psutil.Process(pid) for pid in pids if psutil.pid_exists(pid)]
+    return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
+
+
+@pytest.fixture
+def two_at_once(monkeypatch):
+    monkeypatch.setenv("GRADBOOK_DEVICE", "cpu")
+    if running.workers() < 2:
+        pytest.skip("needs the cores and the memory for two chapters")
+
+
+def test_a_failed_cell_is_named_and_stops_the_chapter_beside_it(project, two_at_once):
+    failing = BESIDE_IT + "\n```{code-cell} ipython3\nratio = 1 / 0\n```\n"
+    (project / "book/one.md").write_text(HEADER + ONE + ENDLESS)
+    (project / "book/two.md").write_text(HEADER + TWO + failing)
+    result = build(project)
+    assert result.returncode and not survivors(project)
+    for words in ("two.md", "ratio = 1 / 0", "ZeroDivisionError"):
+        assert words in result.stdout
+    assert "one.md" not in result.stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_ctrl_c_stops_the_kernels_and_keeps_what_has_finished(project, two_at_once):
+    (project / "book/one.md").write_text(HEADER + ONE + ENDLESS)
+    (project / "book/two.md").write_text(HEADER + TWO + BESIDE_IT)
+    variables = {"PYTHONPATH": str(project / "lib"), "OPENBLAS_NUM_THREADS": "2"}
+    with subprocess.Popen(
+        [sys.executable, "-m", "gradbook", "build"],
+        cwd=project,
+        env=os.environ | variables,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A job that was started in the background would pass on its deafness.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert any("two: Executed notebook" in line for line in process.stdout)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(60) and not survivors(project)
+    (project / "book/one.md").write_text(HEADER + "\n# One\n")
+    assert "two: Executed" not in (result := build(project)).stdout
+    assert result.returncode == 0
+
+
+def test_the_longest_chapters_start_first(first_build, tmp_path, monkeypatch):
+    monkeypatch.setattr(layout, "results_folder", lambda: tmp_path)
+    recorded = {"one": 9000, "short": 0.001, "long": 900}  # "one" has since run here
+    chapters = {name: {"seconds": seconds} for name, seconds in recorded.items()}
+    (tmp_path / "book.json").write_text(json.dumps({"chapters": chapters}))
+    paths = [tmp_path / f"{name}.md" for name in ("short", "one", "new", "long")]
+    order = running.expected_seconds(paths, get_cache(first_build / site.RUNS))
+    assert [path.stem for path in order] == ["long", "new", "one", "short"]
+
+
+@pytest.mark.parametrize(
+    ("free", "limit", "count"),
+    [(64, "max", 8), (3.5, "max", 3), (64, 2 * 2**30, 2), (0.3, "max", 1)],
+)
+def test_memory_limits_the_chapters_at_once(tmp_path, monkeypatch, free, limit, count):
+    memory = psutil.virtual_memory()._replace(available=int(free * 2**30))
+    (tmp_path / "limit").write_text(f"{limit}\n")
+    monkeypatch.setenv("GRADBOOK_DEVICE", "cpu")
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    monkeypatch.setattr(running.joblib, "cpu_count", lambda: 8)
+    monkeypatch.setattr(running, "MEMORY_LIMITS", [tmp_path / "no", tmp_path / "limit"])
+    assert running.workers() == count
+
+
+def test_chapters_do_not_share_a_gpu(monkeypatch):
+    monkeypatch.delenv("GRADBOOK_DEVICE", raising=False)
+    monkeypatch.setattr(running.devices, "gpu_trouble", lambda: None)
+    assert running.workers() == 1
 
 
 def test_installing_mpi_runs_the_chapters_again(monkeypatch):

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -37,6 +38,7 @@ SETTINGS = ("_config.yml", "_toc.yml")
 RUNS = "_build/.jupyter_cache"  # where Jupyter Book keeps executed chapters
 NOTEBOOKS = "notebooks"  # the folder of the copies, which has its own ledger
 PRIVATE_VARIABLE = "GRADBOOK_EXERCISES"  # tells Sphinx an edition's private files
+STOP_SECONDS = 5  # after Ctrl-C, for Sphinx to stop its kernels
 
 
 class BuildError(OSError):
@@ -90,11 +92,16 @@ def build(
     }
     # -P: a user's own numpy.py in the current folder must not be imported.
     command = [sys.executable, "-P", "-m", "gradbook.tools.publishing.jupyter_book"]
+    sphinx = subprocess.Popen([*command, project], env=os.environ | settings)
     failed = True
     try:
-        run = subprocess.run([*command, project], env=os.environ | settings)
-        failed = bool(run.returncode)
+        failed = bool(sphinx.wait())
+    except KeyboardInterrupt:
+        with suppress(subprocess.TimeoutExpired):
+            sphinx.wait(STOP_SECONDS)
+        raise
     finally:
+        sphinx.kill()
         if failed:  # Sphinx would skip the faulty pages next time, and report success
             shutil.rmtree(project / DOCTREES, ignore_errors=True)
     if failed:

@@ -2,21 +2,27 @@
 
 import glob
 import os
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from docutils import nodes
-from jupyter_cache.executors.utils import single_nb_execution
-from myst_nb.core.execute import cache
+from myst_nb.core.execute import cache, create_client
+from myst_nb.core.read import create_nb_reader
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.errors import SphinxError
 from sphinx.util import logging
-from traitlets.config import Config as KernelConfig
 
 from gradbook.support import layout
-from gradbook.tools.publishing import freshness, pages, rules, sources
+from gradbook.tools.publishing import freshness, pages, rules, running, sources
+
+BLAS_THREADS = (
+    "OPENBLAS_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
 
 
 class BookError(SphinxError):
@@ -32,6 +38,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("gradbook_own_pages", [], "env")  # an edition's instructor's
     app.connect("config-inited", _prepare)
     app.connect("config-inited", _leave_out_strays)
+    app.connect("env-before-read-docs", _run_chapters)
     app.connect("source-read", _complete)
     app.connect("doctree-read", _enforce_rules)
     app.connect("html-page-context", _drop_thebe)
@@ -43,13 +50,9 @@ def _prepare(app: Sphinx, config: Config) -> None:
     # The kernels inherit these.
     os.environ[layout.CHAPTERS_VARIABLE] = str(Path(app.srcdir, "book"))
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
-    # A kernel warns if its traffic is not encrypted, and MyST-NB has no setting for it.
-    encrypted = KernelConfig(KernelManager={"transport_encryption": "auto"})
-    vars(cache)["single_nb_execution"] = partial(
-        single_nb_execution,
-        config=encrypted,
-        skip_cells_with_tag="pytorch",  # the page is the same with PyTorch or without
-    )
+    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))  # a chapter has one core
+    # For any page that MyST-NB runs itself. It has no settings for our options.
+    vars(cache)["single_nb_execution"] = running.execute
 
 
 def _leave_out_strays(app: Sphinx, config: Config) -> None:
@@ -60,6 +63,23 @@ def _leave_out_strays(app: Sphinx, config: Config) -> None:
     config["exclude_patterns"] += [
         glob.escape(path.relative_to(static).as_posix()) for path in strays
     ]
+
+
+def _run_chapters(app: Sphinx, env: Any, names: list[str]) -> None:
+    """Run the pages that are about to be read, which MyST-NB would do one at a time."""
+    config, log, notebooks = env.mystnb_config, logging.getLogger(__name__), {}
+    for name in names:
+        path = Path(env.doc2path(name))
+        with suppress(Exception):  # Sphinx will meet the same fault, and say where
+            source = [path.read_text(app.config.source_encoding)]
+            _complete(app, name, source)
+            if reader := create_nb_reader(str(path), env.myst_config, config, *source):
+                notebook = reader.read(*source)
+                client = create_client(notebook, str(path), config, log)
+                is_usual = config.metadata_key not in notebook.metadata
+                if is_usual and isinstance(client, cache.NotebookClientCache):
+                    notebooks[path] = notebook
+    running.fill_cache(notebooks, config)
 
 
 def _complete(app: Sphinx, page: str, source: list[str]) -> None:
