@@ -16,6 +16,14 @@ def is_in_use(folder: Path) -> bool:
     return folder.is_file() or any(folder.glob("[!.]*"))
 
 
+def require_new(folder: Path) -> None:
+    """Refuse a folder that is in use."""
+    if is_in_use(folder):
+        raise ValueError(
+            f"{folder} is in use, and may hold work that you need: name a new folder"
+        )
+
+
 class Outputs:
     """A folder in which we replace or remove only what we wrote, and nobody has edited.
 

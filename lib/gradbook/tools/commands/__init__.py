@@ -1,5 +1,7 @@
 """The subcommands. Each imports what it needs, so that the others start quickly."""
 
+import threading
+import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +20,11 @@ PrivateFiles = Annotated[
         help="A Python file of your own exercises. It can be repeated.",
     ),
 ]
+
+
+def open_in_browser(url: str) -> None:
+    """From a thread, since some browsers block the caller until they close."""
+    threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
 
 @contextmanager

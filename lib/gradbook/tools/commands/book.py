@@ -1,7 +1,5 @@
 """Commands for readers."""
 
-import threading
-import webbrowser
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -11,7 +9,7 @@ import typer
 from gradbook.exercises import catalogue
 from gradbook.support import layout
 from gradbook.tools import extras
-from gradbook.tools.commands import PrivateFiles, plain_errors
+from gradbook.tools.commands import PrivateFiles, open_in_browser, plain_errors
 from gradbook.tools.publishing import origin
 from gradbook.tools.publishing.origin import Origin
 
@@ -78,8 +76,8 @@ def read(
     url = f"http://127.0.0.1:{httpd.server_port}/"
     with httpd, suppress(KeyboardInterrupt):
         typer.echo(f"Read the book at {url} (Ctrl-C stops serving it).")
-        if browser:  # some browsers block the caller until they close
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        if browser:
+            open_in_browser(url)
         httpd.serve_forever()
 
 

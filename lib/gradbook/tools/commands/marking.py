@@ -1,8 +1,6 @@
 """Commands for written questions."""
 
 import re
-import threading
-import webbrowser
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +8,7 @@ from typing import Annotated
 import typer
 
 from gradbook.tools import extras
-from gradbook.tools.commands import plain_errors
+from gradbook.tools.commands import open_in_browser, plain_errors
 
 app = typer.Typer()
 
@@ -80,9 +78,8 @@ def mark(
             ) from None
     with server, suppress(KeyboardInterrupt):
         typer.echo(f"Mark at {server.url}{start} (Ctrl-C when you have finished).")
-        if browser:  # some browsers block the caller until they close
-            url = server.url + start
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        if browser:
+            open_in_browser(server.url + start)
         server.serve_forever()
     with plain_errors(), server.lock:
         _bring_up_to_date(place)

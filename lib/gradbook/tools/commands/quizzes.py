@@ -11,7 +11,7 @@ from gradbook.exercises import catalogue
 from gradbook.exercises.definition import Exercise
 from gradbook.tools import extras
 from gradbook.tools.commands import PrivateFiles, Seed, Title, plain_errors
-from gradbook.tools.outputs import Outputs, is_in_use
+from gradbook.tools.outputs import Outputs, require_new
 
 app = typer.Typer()
 
@@ -53,12 +53,9 @@ def quiz(
         exercises = choose(names, catalogue.private(files or []))
         if only_list:
             return _list(exercises)
-        if not out or is_in_use(out):
-            raise ValueError(
-                f"{out} is in use, and may hold a key that you need: name a new folder"
-                if out
-                else "Name a new folder for the papers, with --out."
-            )
+        if not out:
+            raise ValueError("Name a new folder for the papers, with --out.")
+        require_new(out)
         people = _people(students, roster)
         if pdf:
             extras.require("pdf")

@@ -18,7 +18,7 @@ from gradbook.tools.grading.setup_cell import finales, setup_cell
 from gradbook.tools.grading.written import cells as written_cells
 from gradbook.tools.grading.written import questions
 from gradbook.tools.notebooks import fold, notebook
-from gradbook.tools.outputs import checksum, is_in_use
+from gradbook.tools.outputs import checksum, require_new
 
 MAX_SETUP = 10_000_000  # characters; a submission must have room for its outputs too
 INSTRUCTIONS = """\
@@ -105,10 +105,7 @@ def assign(
     exam: bool = False,
 ) -> Path:
     """Fill a new folder, and return the students' notebook."""
-    if is_in_use(folder):
-        raise ValueError(
-            f"{folder} is in use, and may hold a key that you need: name a new folder"
-        )
+    require_new(folder)
     for exercise in exercises:
         try_out(exercise)
     title = title or folder.resolve().name

@@ -13,7 +13,7 @@ from nbformat import NotebookNode, v4
 from gradbook.tools.grading.assignment import Assignment, read_assignment
 from gradbook.tools.grading.written import cells
 from gradbook.tools.grading.written.questions import Question
-from gradbook.tools.outputs import is_in_use
+from gradbook.tools.outputs import require_new
 
 SCRATCH_WORK = """%matplotlib inline
 import matplotlib.pyplot as plt
@@ -30,8 +30,7 @@ GUESSES = [
 def write_class(folder: Path, out: Path, students: int) -> None:
     """Write submissions named as Canvas names them, and a gradebook to go with them."""
     assignment = read_assignment(folder)
-    if is_in_use(out):
-        raise ValueError(f"{out} is in use: name a new folder")
+    require_new(out)
     if not (handouts := sorted(folder.glob("student/*.ipynb"))):
         raise ValueError(f"{folder} has no notebook in student/")
     (out / "submissions").mkdir(parents=True)
