@@ -104,7 +104,7 @@ def test_the_results(command, folder, launch, tmp_path):
     files |= {f"u{k}.ipynb": notebook(first("return p * factor")) for k in "ab"}
     source, results = write_files(tmp_path / "class", files), tmp_path / "results"
     assert "4 graded, 1 to review" in command("grade", folder, source, "--out", results)
-    assert [list(row.values()) for row in rows_of(results)] == [
+    assert [list(row.values())[:-1] for row in rows_of(results)] == [
         ["'=1+1;'@<img src=x onerror=\"a\">", "graded", "2", "3", "0", "2"],
         ["s", "graded", "3", "3", "1", "2"],
         ["t", "needs review: t.pdf is a PDF file, not a notebook", "", "3", "", ""],

@@ -183,9 +183,9 @@ def test_an_assignment_of_format_1_is_still_graded(command, tmp_path, launch):
     shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
     command("grade", tmp_path / "hw", tmp_path / "class", "--out", tmp_path / "r")
     assert (tmp_path / "r/grades.csv").read_text().splitlines() == [
-        "student,status,score,max_score,decayed_step",
-        "solved,graded,2,2,2",
-        "untouched,graded,0,2,0",
+        "student,status,score,max_score,decayed_step,revision (read-only)",
+        "solved,graded,2,2,2,1",
+        "untouched,graded,0,2,0,1",
     ]
     shutil.copytree(tmp_path / "class", tmp_path / "hw/student")  # as it was handed out
     (question,) = read_assignment(tmp_path / "hw").questions

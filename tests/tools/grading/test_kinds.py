@@ -529,8 +529,8 @@ def test_partial_marks_reach_the_grades_and_outlast_edits(
     )
     command("grade", folder, work, "--out", out)
     assert (out / "grades.csv").read_text().splitlines()[1:] == [
-        "s1,graded,1.25,9.5,1,0,0,0.25,0,0,0",
-        "s2,graded,1.75,9.5,1.5,0,0,0.25,0,0,0",
+        "s1,graded,1.25,9.5,1,0,0,0.25,0,0,0,2",
+        "s2,graded,1.75,9.5,1.5,0,0,0.25,0,0,0,2",
     ]
 
 
@@ -571,15 +571,16 @@ def test_results_of_format_1_keep_their_marks(command, kinds, launch, tmp_path):
         state.write_text(older.replace('{"format": 2', '{"format": 1'))
     assert "share" not in older
     rows = (tmp_path / "r/grades.csv").read_text().splitlines()[1:]
-    assert rows == [f"{name},graded,3,11,3,0,0,0,0,0,0" for name in ("s1", "s2")]
+    marks = [row.rpartition(",")[0] for row in rows]  # less the revision
+    assert marks == [f"{name},graded,3,11,3,0,0,0,0,0,0" for name in ("s1", "s2")]
 
 
 def test_an_assignment_of_format_2_is_still_graded(command, tmp_path, launch):
     shutil.unpack_archive(Path(__file__).with_name("format-2.zip"), tmp_path)
     command("grade", tmp_path / "hw", tmp_path / "class", "--out", tmp_path / "r")
     assert (tmp_path / "r/grades.csv").read_text().splitlines()[1:] == [
-        "half,graded,7,11,1,1,1,1,1,1,1",
-        "solved,graded,11,11,3,1,1,2,1,2,1",
+        "half,graded,7,11,1,1,1,1,1,1,1,1",
+        "solved,graded,11,11,3,1,1,2,1,2,1,1",
     ]
 
 

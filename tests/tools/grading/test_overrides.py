@@ -61,9 +61,11 @@ def test_a_spreadsheet_cannot_undo_an_override_by_accident(course):
     assert course.fill()["s1"] == 3
     course.grade()
     course.save([row | {A: "0.5"} for row in rows])
-    assert f"{B} was overridden by marker a: put 2 back" in course.grade(status=1)
+    assert course.fill()["s1"] == 2.5
     course.save(rows)
     course.grade()
+    course.edit("s1", **{B: "1"})
+    assert f"{B} was overridden by marker a: put 2 back" in course.grade(status=1)
     course.edit("s1", **{B: ""})
     assert course.fill()["s1"] == 1
     assert "marker a" not in course.page("feedback/s1")

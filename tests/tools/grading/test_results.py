@@ -152,8 +152,7 @@ def test_a_spreadsheet_left_open_does_not_undo_a_regrading_unseen(course):
     course.grade(s1="rr", s3="rr")
     course.save(rows)
     assert "Not an edit: s1" in course.grade()
-    assert course.fill() == {"s0": 3, "s1": 3}
-    assert course.row("s3")[0] == "left out"
+    assert course.fill() == {"s0": 3, "s1": 3, "s3": 3}
 
 
 def test_nor_does_it_bring_back_the_sum_from_before_an_edit(course):
@@ -233,7 +232,7 @@ def test_other_folders_are_refused(course, command):
     arguments = [course.root / "class", "--out", course.results]
     assert "another assignment" in command("grade", other, *arguments, status=1)
     state = course.results / ".gradbook-results.json"
-    replace_once(state, '{"format": 3', '{"format": 4')
+    replace_once(state, '{"format": 4', '{"format": 5')
     assert "upgrade gradbook" in course.grade(status=1)
     course.results = write_files(course.root / "mine", {"report.html": "mine"})
     assert "did not write" in course.grade(status=1)

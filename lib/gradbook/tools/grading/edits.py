@@ -1,14 +1,13 @@
 """Read a person's edits out of grades.csv, and write the marks back into their layout.
 
-An edit is a cell that differs from the one that was last written there. A row that
-reads just as it did before we rewrote it is no edit: a spreadsheet was left open.
+An edit is a cell that differs from the one that the person opened, which need not be
+the one that was last written there: see `revisions`.
 """
 
 import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 from gradbook.exercises.judging import REVIEW
 from gradbook.tools.grading.names import tidy
@@ -18,6 +17,7 @@ from gradbook.tools.grading.records import (
     NOT_FINAL,
     NOT_MARKED,
     SCORE,
+    Edit,
     Given,
     Record,
     Scheme,
@@ -25,19 +25,20 @@ from gradbook.tools.grading.records import (
     number,
     total,
 )
+from gradbook.tools.grading.revisions import REVISION, UNSTATED, Cells, History, Sheet
 from gradbook.tools.grading.tables import Table, as_number, plain, read_table
-
-Cells: TypeAlias = dict[str, str]  # a row, by its headings in lower case
 
 OUT_OF_DATE = (
     "each row is as it was before gradbook last changed it, so a spreadsheet was "
     "probably left open. If you meant it, use `gradbook override`."
 )
+STALE = "the sheet is stale"
+AFRESH = "Move it away, run `grade` to write today's, and make your edits in that"
+DELETED = f"{LEFT_OUT}: the row was deleted"
 COLUMNS = ["student", "status", "score", "max_score"]
 LATE = "canvas_late"  # a column that is there once somebody is
 COMMENT = "{} comment (read-only)"  # the markers', on a column that people mark
 CLOSE = 1e-6  # marks that differ by less are the same
-MAX_DISPLACED = 8  # how many of a student's earlier rows are known again
 
 
 def blank() -> Table:
@@ -63,7 +64,9 @@ def rows_by_student(table: Table, known: list[str]) -> dict[str, list[str]]:
     for row in table.body:
         name = _unescaped(row[place]) if place < len(row) else ""
         if re.search("[\udc80-\udcff]", name):
-            raise ValueError(f"the name {name} is not in UTF-8: save it as CSV UTF-8")
+            raise ValueError(
+                f"the name {_legible(name)} is not in UTF-8: save it as CSV UTF-8"
+            )
         if not name and kind_of(cells_of(table, row)["status"]):
             raise ValueError(f"a row has no student: {','.join(row)}")
         if (student := exact.get(tidy(name), tidy(name))) in rows:
@@ -93,7 +96,7 @@ def contents_of(table: Table, known: list[str]) -> dict[str, Cells]:
 
 def with_notes(table: Table, known: list[str], scheme: Scheme) -> set[str]:
     """The students who have something in a column that is not ours."""
-    ours = {name.casefold() for name in [*COLUMNS, *scheme.points, LATE]}
+    ours = {name.casefold() for name in [*COLUMNS, *scheme.points, LATE, REVISION]}
     ours |= {*map(COMMENT.format, scheme.by_hand)}
     places = {k for k, heading in enumerate(table.header) if heading in ours}
     return {
@@ -104,73 +107,131 @@ def with_notes(table: Table, known: list[str], scheme: Scheme) -> set[str]:
 
 
 def take_edits(
-    table: Table, shown: dict[str, Cells], records: dict[str, Record], scheme: Scheme
+    table: Table,
+    last: dict[str, Cells],
+    history: History,
+    records: dict[str, Record],
+    scheme: Scheme,
 ) -> list[str]:
-    """Enter what differs from `shown` in the records, and say what that was."""
-    _check_headings(table, shown, scheme)
+    """Enter the cells that a person changed, and say what those were. `last` is the
+    sheet that was last read or written."""
+    _check_headings(table, last, scheme)
     found = contents_of(table, [*records])
-    differing = {s: changed(found[s], shown.get(s, {}), scheme) for s in found}
-    out_of_date = _out_of_date(found, differing, records, scheme)
-    notes, faults = [], []
-    for student, changes in differing.items():
-        cells = found[student]
+    opened = history.revision_of(found.values())
+    previous = Sheet(last, history.revision_of(last.values()))
+    notes, faults, untouched = [], [], []
+    for student, cells in found.items():
+        revision = history.revision_of([cells]) or opened
+        origins = history.origins(student, revision, previous)
+        late = origins[0].get(LATE)
+        if late is not None and plain(cells.get(LATE, late)) != plain(late):
+            notes.append(f"Not an edit: {student}: {LATE} is Canvas's to change.")
         try:
             if student not in records and not cells["status"].strip():
                 raise ValueError(f"a new row needs a status, such as {GRADED}")
-            late = shown.get(student, {}).get(LATE)
-            if late is not None and plain(cells.get(LATE, late)) != plain(late):
-                notes.append(f"Not an edit: {student}: {LATE} is Canvas's to change.")
-            if changes and student not in out_of_date:
-                enter(changes, record := records.setdefault(student, Record()), scheme)
-                record.displaced = []
+            if changes := _changes(cells, origins, scheme):
+                if student not in records and origins[0].get("student"):
+                    raise ValueError(f"{STALE}: this row has since gone. Delete it")
+                record = records.setdefault(student, Record())
+                new = _still_news(changes, cells, origins[0], record.edit, scheme)
+                grounds = history.written(student, revision).grounds
+                if grounds is None and revision != UNSTATED:  # they saw no submission
+                    grounds = replace(record.grounds(scheme), contents="")
+                enter(new, record, scheme, grounds)
                 told = (f"{k} {v or 'cleared'}" for k, v in changes.items())
                 notes.append(f"Edited: {student}: {', '.join(told)}")
+            elif student in last and changed(cells, last[student], scheme):
+                untouched.append(student)
         except ValueError as error:
             faults.append(f"{student}: {error}")
+        if revision != UNSTATED and changed(cells, origins[0], scheme):
+            history.note_saved(student, revision, _ours(cells, scheme))
     if faults:
         raise ValueError("\n".join(faults))
-    if out_of_date:
-        notes.append(f"Not an edit: {', '.join(out_of_date)}: {OUT_OF_DATE}")
-    for student in [s for s in shown if s in records and s not in found]:
+    if untouched:
+        notes.append(f"Not an edit: {', '.join(untouched)}: {OUT_OF_DATE}")
+    for student in [s for s in records if s not in found]:
+        origin = history.origins(student, opened, previous)[0]
+        if not origin.get("student"):  # the sheet never had it, or this is no news
+            continue
         if records[student].missing or not records[student].versions:
             del records[student]
+            history.note_saved(student, opened, {})
             notes.append(f"Removed, since the row was deleted: {student}")
         else:  # a row can go by accident, and a student must not vanish with it
-            records[student].edit.status = f"{LEFT_OUT}: the row was deleted"
+            records[student].edit.status = DELETED
+            gone = _ours(origin, scheme) | {"student": "", "status": DELETED}
+            history.note_saved(student, opened, gone)
             notes.append(f"Marked as {LEFT_OUT}, since the row was deleted: {student}")
     return notes
 
 
-def _out_of_date(
-    found: dict[str, Cells],
-    differing: dict[str, Cells],
-    records: dict[str, Record],
-    scheme: Scheme,
-) -> list[str]:
-    """The rows that read as they once did. If only statuses do, a person has confirmed
-    rows that were held for review."""
-    students = [
-        student
-        for student, record in records.items()
-        if differing.get(student)
-        and any(not changed(found[student], row, scheme) for row in record.displaced)
-    ]
-    return students if any(differing[s].keys() - {"status"} for s in students) else []
+def _changes(cells: Cells, origins: list[Cells], scheme: Scheme) -> Cells:
+    """The cells that a person changed, if it is the same whichever row they opened."""
+    likeliest, *others = origins
+    changes = changed(cells, likeliest, scheme)
+    for other in filter(None, others):
+        if not changed(cells, other, scheme):
+            return {}
+    for other in filter(None, others):
+        differing = changed(cells, other, scheme)
+        has_new_score = SCORE in differing and SCORE not in changes  # so it is not that
+        if (doubtful := changes.keys() - differing.keys()) and not has_new_score:
+            raise ValueError(
+                f"{STALE}, and {', '.join(sorted(doubtful))} may be an edit or an old "
+                f"value. {AFRESH}"
+            )
+    return changes
 
 
-def note_displaced(
+def _still_news(
+    changes: Cells, cells: Cells, origin: Cells, edit: Edit, scheme: Scheme
+) -> Cells:
+    """Less what is so already, and less a score that only adds up the sheet's cells."""
+
+    def value(row: Cells, name: str) -> float | None:
+        return as_number(plain(row.get(name.casefold(), "")))
+
+    def reads(row: Cells, name: str, wanted: float | None) -> bool:
+        found = value(row, name)
+        return found is not None and wanted is not None and abs(found - wanted) < CLOSE
+
+    news = dict(changes)
+    for name in changes.keys() & edit.figures.keys() - {*scheme.dropped}:
+        if reads(cells, name, edit.figures[name]):
+            del news[name]
+        elif not reads(origin, name, edit.figures[name]):
+            raise ValueError(
+                f"{STALE}: {name} has since been set to {number(edit.figures[name])}. "
+                "Put that there, and change it with `gradbook override`"
+            )
+    typed = [changes[name] for name in changes.keys() & scheme.points.keys()]
+    added = total({name: value(cells, name) for name in scheme.points})
+    is_sum = typed and all(typed) and reads(cells, SCORE, added)
+    if is_sum and SCORE in news and SCORE not in edit.reasons:
+        news[SCORE] = ""
+    return news
+
+
+def note_rewriting(
     before: dict[str, Cells],
     after: dict[str, Cells],
+    history: History,
     records: dict[str, Record],
     scheme: Scheme,
 ) -> None:
-    """Keep the rows that are about to be rewritten, so as to know them again."""
-    ours = [name.casefold() for name in [*COLUMNS[1:], *scheme.points]]
-    for student in before.keys() & after.keys():
-        row = {name: before[student].get(name, "") for name in ours}
-        if changed(before[student], after[student], scheme):
-            others = [old for old in records[student].displaced if old != row]
-            records[student].displaced = [*others, row][-MAX_DISPLACED:]
+    """Keep the latest revision's rows, and any that state none, to know them again."""
+    if history.revision_of(before.values()) == UNSTATED:
+        for student, cells in before.items():
+            history.note_saved(student, UNSTATED, _ours(cells, scheme))
+    for student in [*after, *history.rows.keys() - after.keys()]:
+        grounds = records.get(student, Record()).grounds(scheme)
+        history.note_written(student, _ours(after.get(student, {}), scheme), grounds)
+
+
+def _ours(cells: Cells, scheme: Scheme) -> Cells:
+    names = (name.casefold() for name in [*COLUMNS, *scheme.points, LATE])
+    return {name: cells[name] for name in names if name in cells}
 
 
 def changed(now: Cells, before: Cells, scheme: Scheme) -> Cells:
@@ -187,8 +248,14 @@ def changed(now: Cells, before: Cells, scheme: Scheme) -> Cells:
     }
 
 
-def enter(changes: Cells, record: Record, scheme: Scheme) -> None:
-    """Make one row's changes. A cleared cell goes back to the grader's value."""
+def enter(
+    changes: Cells, record: Record, scheme: Scheme, grounds: Edit | None = None
+) -> None:
+    """Make one row's changes. A cleared cell goes back to the grader's value.
+
+    `grounds` are what the person had before them. If the changes would hide something
+    newer, the row is held, as if they had been made first.
+    """
     was_stale, old = record.staleness(scheme), record.edit
     edit = record.edit = replace(old, cells={**old.cells}, reasons={**old.reasons})
     for name in changes.keys() & old.reasons.keys():
@@ -227,7 +294,7 @@ def enter(changes: Cells, record: Record, scheme: Scheme) -> None:
     ):
         edit.score = None
     if "status" in changes or not was_stale:  # only a new status confirms an old edit
-        record.confirm(scheme)
+        record.confirm(scheme, grounds)
     check(record, scheme, bool(changes.keys() & scheme.points.keys()))
 
 
@@ -274,18 +341,26 @@ def _check_headings(table: Table, shown: dict[str, Cells], scheme: Scheme) -> No
     ours = [name.casefold() for name in [*COLUMNS, *scheme.points]]
     if twice := [name for name in ours if table.header.count(name) > 1]:
         raise ValueError(f"there are two columns called {twice[0]}")
-    new = set(table.header) - {"", LATE, *ours, *next(iter(shown.values()), [])}
+    new = set(table.header) - {
+        "",
+        LATE,
+        REVISION,
+        *ours,
+        *next(iter(shown.values()), []),
+    }
     new -= {*map(COMMENT.format, scheme.by_hand)}
     if new and (lost := [name for name in ours if name not in table.header]):
         raise ValueError(f"the column {lost[0]} has gone, and {min(new)!r} is new")
 
 
-def updated(table: Table, records: dict[str, Record], scheme: Scheme) -> Table:
+def updated(
+    table: Table, records: dict[str, Record], scheme: Scheme, revision: int
+) -> Table:
     """The table with today's marks. Its order, separator and notes stay as they are."""
     names = [*COLUMNS, *scheme.points]
     if LATE in table.header or any(r.version.is_late for r in records.values()):
         names.append(LATE)
-    names += map(COMMENT.format, scheme.by_hand)
+    names += [*map(COMMENT.format, scheme.by_hand), REVISION]
     table = table._replace(rows=[list(row) for row in table.rows])
     if absent := [name for name in names if name.casefold() not in table.header]:
         heading = table.rows[table.header_at]
@@ -306,7 +381,7 @@ def updated(table: Table, records: dict[str, Record], scheme: Scheme) -> Table:
         texts += [text.replace(".", point) for text in numbers]
         texts += ["late" * record.version.is_late] * (LATE in names)
         given = (record.given.get(name, Given()) for name in scheme.by_hand)
-        texts += [as_text(tidy(each.comment)) for each in given]
+        texts += [as_text(tidy(each.comment)) for each in given] + [str(revision)]
         row += [""] * (len(header) - len(row))
         for place, text in zip(places, texts, strict=True):
             row[place] = text
@@ -320,6 +395,11 @@ def as_text(cell: str) -> str:
 
 def _unescaped(cell: str) -> str:
     return re.sub(r"((?:^|;) *)'(?=[=+@-])", r"\1", cell.strip())
+
+
+def _legible(cell: str) -> str:
+    """Bytes that were not UTF-8 are most often Windows's, from Excel's plain CSV."""
+    return cell.encode(errors="surrogateescape").decode("cp1252", "replace")
 
 
 def _loosely(student: str) -> str:

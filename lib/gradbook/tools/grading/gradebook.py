@@ -88,7 +88,7 @@ def _current(grades: Path) -> tuple[list[Mark], list[str]]:
     if not grades.exists():
         raise ValueError(f"there is no {grades}: run `gradbook grade` to write it")
     results = open_results(grades.parent, grades=grades.name)
-    notes = results.notes + results.scheme.warnings
+    notes = results.notes + results.behind() + results.scheme.warnings
     if is_unversioned(grades.parent) or not find_spec("jinja2"):
         notes.append("The pages will show edits after the next `gradbook grade`.")
     elif grades.name == GRADES:

@@ -135,7 +135,6 @@ class Record:
     trouble: str = ""  # why the last attempt at marking failed
     missing: bool = False  # the files have gone from where they came
     given: dict[str, Given] = field(default_factory=dict)
-    displaced: list[dict[str, str]] = field(default_factory=list)  # see `edits`
 
     @property
     def version(self) -> Version:
@@ -207,10 +206,16 @@ class Record:
         ]
         return lacks
 
-    def confirm(self, scheme: Scheme) -> None:
-        """Note that the edits are meant for things as they now stand."""
-        self.edit.contents, self.edit.points = self.version.contents, {**scheme.points}
-        self.edit.marks = self.unedited(scheme).cells
+    def grounds(self, scheme: Scheme) -> Edit:
+        """What an edit would rest on, as things now stand."""
+        contents, marks = self.version.contents, self.unedited(scheme).cells
+        return Edit(contents=contents, points={**scheme.points}, marks=marks)
+
+    def confirm(self, scheme: Scheme, grounds: Edit | None = None) -> None:
+        """Note what the edits are meant for: by default, things as they now stand."""
+        meant = self.grounds(scheme) if grounds is None else grounds
+        self.edit.contents, self.edit.points = meant.contents, {**meant.points}
+        self.edit.marks = {**meant.marks}
 
 
 def marked(

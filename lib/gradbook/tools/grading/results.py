@@ -7,8 +7,10 @@ from typing import Any
 
 from gradbook.support.files import write_atomically
 from gradbook.tools.grading import edits, names, unversioned
-from gradbook.tools.grading.edits import Cells
 from gradbook.tools.grading.records import (
+    GRADED,
+    LEFT_OUT,
+    SCORE,
     Edit,
     Given,
     Reason,
@@ -16,14 +18,18 @@ from gradbook.tools.grading.records import (
     Row,
     Scheme,
     Version,
+    kind_of,
+    number,
 )
+from gradbook.tools.grading.revisions import UNSTATED, Cells, History, Seen
 from gradbook.tools.grading.tables import Table
 from gradbook.tools.grading.written.entering import take_marks
 from gradbook.tools.outputs import is_in_use
 
 # Format 1 has no share of an exercise's points. Format 2 has no reasons, hand-marked
-# columns or regrades, and an edit does not say which marks it overruled.
-FORMAT_VERSION = 3
+# columns or regrades, and an edit does not say which marks it overruled. Format 3 has
+# some of each student's earlier rows, but no revisions.
+FORMAT_VERSION = 4
 STATE, GRADES, PROGRESS = ".gradbook-results.json", "grades.csv", ".progress"
 UPLOAD, FEEDBACK = "upload.csv", "feedback.zip"
 GITIGNORE = b"# Students' marks and secret inputs: keep them out of git.\n*\n"
@@ -38,7 +44,7 @@ class Results:
     records: dict[str, Record] = field(default_factory=dict)
     layouts: dict[str, str] = field(default_factory=dict)  # as stated, for each source
     strays: dict[str, dict[str, str]] = field(default_factory=dict)  # nobody's files
-    saves: int = 0
+    history: History = field(default_factory=History)
     shown: dict[str, Cells] = field(default_factory=dict)  # grades.csv, before edits
     table: Table = field(default_factory=edits.blank)
     notes: list[str] = field(default_factory=list)  # on the edits that were found
@@ -50,12 +56,12 @@ class Results:
         The state tells how grades.csv reads both before and after. Which of the two
         holds is told by the draft, which is there until it has become grades.csv.
         """
-        table = edits.updated(self.table, self.records, self.scheme)
+        revision = self.history.latest = self.history.latest + 1
+        table = edits.updated(self.table, self.records, self.scheme, revision)
         before = edits.contents_of(self.table, [*self.records])
         after = edits.contents_of(table, [*self.records])
-        edits.note_displaced(before, after, self.records, self.scheme)
-        self.saves += 1
-        draft, grades = _draft(self.folder, self.saves), self.folder / GRADES
+        edits.note_rewriting(before, after, self.history, self.records, self.scheme)
+        draft, grades = _draft(self.folder, revision), self.folder / GRADES
         write_atomically(draft, table.to_bytes())
         self._write_state(before, after)
         if grades.exists():
@@ -65,6 +71,19 @@ class Results:
 
     def rows(self) -> dict[str, Row]:
         return {name: record.row(self.scheme) for name, record in self.records.items()}
+
+    def behind(self) -> list[str]:
+        """A note, if grades.csv shows other scores or statuses than today's."""
+        sheet, told = edits.contents_of(self.table, [*self.records]), []
+        for student, row in self.rows().items():
+            cells, score = sheet.get(student, {}), {SCORE: number(row.score)}
+            kind = kind_of(cells.get("status", LEFT_OUT))
+            if kind != row.kind or (cells and edits.changed(score, cells, self.scheme)):
+                now = score[SCORE] if row.kind == GRADED else row.kind
+                told.append(f"{student} is now {now}")
+        more = f", and {len(told) - 10} more" * (len(told) > 10)
+        note = f"{GRADES} is behind, until `grade`, `regrade` or `merge` rewrites it"
+        return [f"{note}: {', '.join(told[:10])}{more}."] * bool(told)
 
     def find(self, who: str) -> str:
         """The row with this label, or else the only one with this name or LMS ID."""
@@ -104,7 +123,8 @@ class Results:
             "records": {student: asdict(r) for student, r in self.records.items()},
             "layouts": self.layouts,
             "strays": self.strays,
-            "saves": self.saves,
+            "saves": self.history.latest,
+            "history": asdict(self.history)["rows"],
             "before": before,
             "after": after,
             "regrades": self.regrades,
@@ -155,7 +175,11 @@ def open_results(
         results.table = edits.read_grades(folder / grades)
         try:
             results.notes += edits.take_edits(
-                results.table, results.shown, results.records, results.scheme
+                results.table,
+                results.shown,
+                results.history,
+                results.records,
+                results.scheme,
             )
         except ValueError as error:
             raise ValueError(
@@ -179,13 +203,14 @@ def _read_state(folder: Path) -> Results:
         state = json.loads((folder / STATE).read_bytes())
         if state["format"] > FORMAT_VERSION:
             raise ValueError(f"its format is {state['format']}; upgrade gradbook")
+        history = _history(state)
         results = Results(
             folder,
             Scheme(**state["scheme"]),
             {student: _record(r) for student, r in state["records"].items()},
             state["layouts"],
             state["strays"],
-            state["saves"],
+            history,
             state["before" if _draft(folder, state["saves"]).exists() else "after"],
             regrades=state.get("regrades", []),
         )
@@ -196,8 +221,23 @@ def _read_state(folder: Path) -> Results:
         raise ValueError(f"cannot use {folder / STATE}: {error}") from error
 
 
+def _history(state: dict[str, Any]) -> History:
+    history = History(latest=state["saves"])
+    for student, rows in state.get("history", {}).items():
+        history.rows[student] = [
+            Seen(
+                row["revision"], row["cells"], row["grounds"] and Edit(**row["grounds"])
+            )
+            for row in rows
+        ]
+    for student, record in state["records"].items():
+        for cells in record.get("displaced", []):  # of format 3
+            history.note_saved(student, UNSTATED, cells)
+    return history
+
+
 def _record(saved: dict[str, Any]) -> Record:
-    record = Record(**saved)
+    record = Record(**{k: v for k, v in saved.items() if k != "displaced"})
     record.edit = Edit(**saved["edit"])
     record.versions = [Version(**version) for version in saved["versions"]]
     record.given = {name: Given(**v) for name, v in saved.get("given", {}).items()}

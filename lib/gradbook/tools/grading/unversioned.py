@@ -10,7 +10,6 @@ from typing import Any
 
 from gradbook.exercises.judging import REVIEW, RIGHT, WRONG
 from gradbook.tools.grading import edits, names
-from gradbook.tools.grading.edits import Cells
 from gradbook.tools.grading.records import (
     Record,
     Row,
@@ -19,6 +18,7 @@ from gradbook.tools.grading.records import (
     marked,
     total,
 )
+from gradbook.tools.grading.revisions import Cells
 from gradbook.tools.grading.tables import as_number, plain
 
 UNKNOWN = "unknown"  # in place of a submission's checksum

@@ -63,6 +63,16 @@ def test_only_whole_totals_are_uploaded(command, results, uploaded):
     assert uploaded() == ["4", "", "5", ""]
 
 
+def test_one_mark_changed_in_a_sheet_from_before_a_merge(command, results, uploaded):
+    rows = grades(results)
+    mark_all(results)
+    command("merge", results)
+    rows[1][SECOND] = "3"
+    with (results / "grades.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([rows[1], *(row.values() for row in rows.values())])
+    assert uploaded() == ["6", "5", "5", "5"]
+
+
 def test_marks_and_comments_reach_the_student_as_text(command, results):
     comment = "=cmd <b>Mind</b> $z^2$\n$\\text{<i>}\\href{http://a.b}{x}$"
     mark = {"ticked": ["rounds", "value", "clips"], "comment": comment}
