@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from urllib.parse import unquote
 
 import pytest
 from bs4 import BeautifulSoup
@@ -31,11 +32,15 @@ COURSE = {
     "pages/key.txt": "fortytwo",
     "the room.svg": "<svg>upstairs</svg>",
     "ours.md": "# Ours\n\n```{figure} mule.svg\n:name: mule\n\nA mule.\n```\n\n"
+    "[*Homework*](hw/hw%201.ipynb), [notes](notes.md) and [a draft](ours.ipynb).\n\n"
     "See {numref}`mule`, and [the data](data.txt).\n\n$$\n1 = 2\n$$ (unchecked)\n\n"
     "```{code-cell} python\nprint(open('data.txt').read().upper())\n```\n\n"
     "## Exercises\n\n<!-- graded exercises -->\n",
     "mule.svg": "<svg/>",
     "data.txt": "oats",
+    "hw/hw 1.ipynb": '{"cells": "to do"}',
+    "notes.md": "# Notes\r\n\r\n{doc}`nowhere`\r\n",
+    "ours.ipynb": "{}",
     "marks.csv": "top secret",
     "edition.toml": 'title = "Hooves & *more*"\n[parts]\n'
     'Start = ["pages/Syllabus.md", "ours.md", "two"]\nEnd = ["one"]\n',
@@ -95,10 +100,17 @@ def test_an_edition_is_built_and_then_changed(course):
     assert "not in Fig. 3.1" in page(site, "two").get_text()
     assert "OATS" in page(site, "ours").get_text()
     assert "Taught in Horses" in page(site, "glossary").get_text()
+    links = page(site, "ours").select("article a.download")[:3]
+    for link, name in zip(
+        links, ["hw/hw 1.ipynb", "notes.md", "ours.ipynb"], strict=True
+    ):
+        published = site / "book" / unquote(link["href"])
+        assert published.read_bytes() == (course / name).read_bytes()
     picture = page(site, "syllabus").select_one("article img")["src"]
     assert "upstairs" in (site / "book" / picture).read_text()
     copy = (site / "notebooks/ours.ipynb").read_text("utf-8")
     assert "data:image/svg+xml" in copy and "See the figure, and the data" in copy
+    assert "*Homework* (on this chapter's web page)" in copy
     practice = json.loads((site / "_static/practice-data/contents.json").read_bytes())
     assert practice["pages"] == {"book/ours": ["twice"]}
     assert {"one.html", "zebra.svg", "search-index.js"} <= {*holding(site, "zigzag")}
@@ -109,7 +121,15 @@ def test_an_edition_is_built_and_then_changed(course):
     (course / "the room.svg").write_text("<svg>downstairs</svg>")
     assert chapters_run(build(course)) == 0
     assert menu(site)[1:] == ["Syllabus", "1. Horses", "Glossary"]
-    for words in "zigzag", "A band", "OATS", "Double it", "upstairs", "one.html":
+    for words in (
+        "zigzag",
+        "A band",
+        "OATS",
+        "Double it",
+        "upstairs",
+        "one.html",
+        '"to do"',
+    ):
         assert holding(site, words) == [], words
     assert sorted(holding(site, "of “Zebras” (not in this edition)")) == [
         "two.html",

@@ -7,6 +7,7 @@ from gradbook.exercises import catalogue, text
 from gradbook.exercises.assembly import Project
 from gradbook.exercises.definition import Exercise
 
+DOWNLOADS = "_files"  # in book/: Markdown and notebooks that are files, and no pages
 PLACEHOLDER = "<!-- graded exercises -->"
 SOLUTION = re.compile(r"```\{solution-start\}.*?```\{solution-end\}\n```\n?", re.DOTALL)
 SLIDE = re.compile(r"^:::\{slide\}.*?^:::\n", re.DOTALL | re.MULTILINE)

@@ -189,6 +189,8 @@ class Writer:
 
     def _link(self, address: str, text: str) -> str:
         parts = urlsplit(address)
+        if parts.scheme == "path":
+            return _download(text, unquote(parts.path))
         if parts.scheme:
             return (
                 f"[{text}](<{address}>)" if "(" in address else f"[{text}]({address})"

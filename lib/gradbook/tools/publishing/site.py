@@ -185,7 +185,7 @@ def _for_a_class(
     texts = {
         name: contents.decode().replace("\r\n", "\n")
         for name, contents in files.items()
-        if name.endswith(".md")
+        if name.endswith(".md") and not name.startswith(f"book/{pages.DOWNLOADS}/")
     }
     if added := _project_pages(texts, private):
         entries = [{"file": name.removesuffix(".md")} for name in added]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import jupytext
 import nbformat
@@ -17,6 +17,7 @@ from gradbook.tools.publishing import pages, sources
 from gradbook.tools.publishing.editions import citations
 
 SUFFIXES = (".md", ".ipynb")
+DOCUMENTS = (*SUFFIXES, ".rst", ".myst")  # Sphinx takes a link to one for a page
 FRONT_MATTER = re.compile(r"\A---\n(.*?)^---\n", re.DOTALL | re.MULTILINE)
 RUNNABLE = {
     "jupytext": {"text_representation": {"extension": ".md", "format_name": "myst"}},
@@ -81,17 +82,21 @@ def files(page: OwnPage, others: Mapping[Path, str]) -> dict[str, bytes]:
     Only those are taken, since its folder may hold marks and keys as well.
     """
     found: dict[str, bytes] = {}
-    for name in sources.names(page.text):
-        path = Path(os.path.normpath(page.path.parent / name))
-        place = _place(name)
+    text = citations.in_prose(
+        LINK, lambda link: "" if _is_document(page, link) else link[0], page.text
+    )
+    for name in sources.names(text):
+        path, place = _path(page, name), _place(name)
         if Path(name).is_absolute() or path in others or not os.path.isfile(path):  # noqa: PTH113
             continue  # Path.is_file would raise on text that is too long to be a name
         if place.startswith(("../", "_build/")):
             raise ValueError(f"{page.path} names {name}: move that into its folder.")
-        if path.stat().st_size > LARGEST:
-            raise ValueError(f"{page.path} names {name}, which is over 100 MB.")
         # Sphinx looks for an image under its name less any spaces.
-        found |= dict.fromkeys([place, _unspaced(place)], path.read_bytes())
+        found |= dict.fromkeys([place, _unspaced(place)], _contents(page, name))
+    for link in LINK.finditer(citations.without_code(page.text)):
+        name = unquote(link["file"])
+        if _is_document(page, link) and _path(page, name) not in others:
+            found[f"book/{_download(page, name)}"] = _contents(page, name)
     return found
 
 
@@ -99,10 +104,11 @@ def source(page: OwnPage, others: Mapping[Path, str], named: dict[str, bytes]) -
     """Its text among `others`, which are all in one folder now, by these names."""
 
     def moved(link: re.Match[str]) -> str:
-        path = Path(os.path.normpath(page.path.parent / unquote(link["file"])))
-        if path in others:
-            return f"{others[path]}.md{link['anchor'] or ''}"
         name = unquote(link["file"])
+        if (path := _path(page, name)) in others:
+            return f"{others[path]}.md{link['anchor'] or ''}"
+        if _is_document(page, link):
+            return f"path:{quote(_download(page, name))}"
         return _unspaced(name) if " " in name and _place(name) in named else link[0]
 
     text = citations.in_prose(LINK, moved, page.text)
@@ -118,6 +124,28 @@ def _under_one_title(text: str) -> str:
     lowered = "#" * ("#" in levels[1:])
     marks = iter(["#", *((lowered + level)[:6] for level in levels[1:])])
     return citations.in_prose(HEADING, lambda _: next(marks), text)
+
+
+def _path(page: OwnPage, name: str) -> Path:
+    return Path(os.path.normpath(page.path.parent / name))
+
+
+def _contents(page: OwnPage, name: str) -> bytes:
+    if (path := _path(page, name)).stat().st_size > LARGEST:
+        raise ValueError(f"{page.path} names {name}, which is over 100 MB.")
+    return path.read_bytes()
+
+
+def _is_document(page: OwnPage, link: re.Match[str]) -> bool:
+    name = unquote(link["file"])
+    is_near = not (Path(name).is_absolute() or _place(name).startswith("../"))
+    return is_near and name.endswith(DOCUMENTS) and os.path.isfile(_path(page, name))  # noqa: PTH113
+
+
+def _download(page: OwnPage, name: str) -> str:
+    """A folder of its own, where it cannot be taken for a page of the same name."""
+    folder = checksum(f"{page.name}/{name}".encode())[:8]
+    return f"{pages.DOWNLOADS}/{folder}/{Path(name).name}"
 
 
 def _place(name: str) -> str:
