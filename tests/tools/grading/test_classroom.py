@@ -267,3 +267,26 @@ def test_bad_sources_are_refused(command, folder, launch, tmp_path, monkeypatch)
     assert "the limit is" in refusal(tmp_path / "big.zip")
     assert "among the submissions" in refusal(tmp_path)
     assert "settings.toml" in refusal(tmp_path / "empty", assignment=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "late", ["LATE_11_text.html", "11_link.html", "LATE_11_902_a.pdf"]
+)
+def test_later_work_that_is_no_notebook_is_reviewed(
+    command, folder, launch, tmp_path, late
+):
+    def grade(source, files, *options):
+        source = write_files(tmp_path / source, files)
+        said = command("grade", folder, source, "--out", tmp_path / "r", *options)
+        return said, rows_of(tmp_path / "r")[0]
+
+    work = {"a_11_901_hw.ipynb": FULL}
+    grade("first", work)
+    said, row = grade("second", {f"a_{late}": "words"})
+    assert "this replaces the submission" in said and row["score"] == ""
+    assert row["status"].startswith("needs review")
+    assert row["status"].endswith("it replaced a_11_901_hw.ipynb, which had scored 3")
+    assert (row.get("canvas_late") == "late") == ("LATE" in late)
+    assert grade("first", work)[1]["status"] == row["status"]
+    row = grade("first", work, "--student", "11")[1]
+    assert (row["status"], row["score"]) == ("graded", "3")

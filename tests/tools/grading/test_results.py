@@ -403,3 +403,21 @@ def test_an_unedited_unversioned_folder_has_no_edits(launch, unversioned):
     summary = classroom.grade(Path("hw"), Path("class"), Path("results"))
     assert [row.score for row in summary.rows.values()] == [5, 1, None, 1, 1, 5]
     assert "Edited" not in summary.report.read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["105", "KimDo", "Do Kim (canvas 105)"])
+def test_a_stated_student_is_found_by_name_or_id(course, name):
+    course.grade("canvas", kimdo_105_901_hw="rw")
+    assert "new student" not in course.grade("email", "--student", name, hw="rr")
+    assert [row["student"] for row in course.table()][3:] == ["kimdo (canvas 105)"]
+    assert course.row("kimdo (canvas 105)")[1] == "3"
+
+
+def test_a_stated_student_may_be_new_or_a_slip(course):
+    course.grade("canvas", kimdo_105_901_hw="rw")
+    slip = course.grade("email", "--student", "Vi Rao (canvas 105)", hw="rr", status=1)
+    assert "has the ID of kimdo (canvas 105)" in slip
+    assert "106 is a new student" in course.grade("email", "--student", "106")
+    course.grade("email", "--student", "105")
+    course.grade("canvas", "--student", "105")
+    assert course.row("kimdo (canvas 105)")[1] == "1"

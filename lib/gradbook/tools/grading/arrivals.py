@@ -59,7 +59,8 @@ def receive(
     """Enter a marked submission. `stated`: the instructor has named its student."""
     old, record.trouble, record.missing = record.version, "", False
     enter_marks(new, marks)
-    score = number(record.edited(scheme).score) or "nothing"
+    total = record.edited(scheme).score
+    score = number(total) or "nothing"
     score += " so far" if record.lacks(scheme) else ""
     if old.contents == UNKNOWN:  # the same verdicts must do for the same checksum
         is_same = marked(old, scheme).cells == marked(new, scheme).cells
@@ -75,6 +76,7 @@ def receive(
     if old.source != new.source and not stated and (was_seen or _is_older(new, old)):
         record.versions[-2:] = new, old
         return f"the later submission, from {old.source}, still counts."
+    old.scored = total
     return f"this replaces the submission from {old.source}, which scored {score}."
 
 

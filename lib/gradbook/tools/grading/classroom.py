@@ -66,12 +66,13 @@ def grade(
     scheme = scheme_of(assignment, folder)
     results = open_results(out, scheme)
     entering.check_same(out, assignment.written)
+    student = student and (results.known_as(student) or names.tidy(student))
     layout = layout or results.layouts.get(place, "")
     clues = _clues(folder, source, results, scheme)._replace(layout=layout)
     launch = sandbox.prepare(isolation, secrets=[folder, source, out])
     rules = workers.rules_of(assignment, launch.isolation)
     with TemporaryDirectory(prefix="gradbook-") as scratch:
-        download = _read(source, Path(scratch), clues, names.tidy(student))
+        download = _read(source, Path(scratch), clues, student)
         arrived = {
             submission.student: arrivals.version_of(submission, place, rules)
             for submission in download.submissions
@@ -89,6 +90,8 @@ def grade(
         )
     results = open_results(out, scheme)  # it may have been edited in the meantime
     notes = [*results.notes, *download.notes]
+    if student and student not in results.records:
+        notes.append(f"{student} is a new student, and gets a new row.")
     results.scheme, results.layouts[place] = scheme, layout
     results.strays[place] = arrivals.fates(download.strays)
     notes += _enter(results, arrived, outcomes, bool(student))

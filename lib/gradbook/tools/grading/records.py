@@ -57,10 +57,16 @@ class Version:
     keys: list[str] = field(default_factory=list)  # each file's path and checksum
     mended: dict[str, str] = field(default_factory=dict)  # the scheme's, at marking
     copies: dict[str, Any] = field(default_factory=dict)  # see `copies`
+    scored: float | None = None  # in all, when a later one replaced it
 
     @property
     def is_late(self) -> bool:
         return is_late(self.files)
+
+    @property
+    def file(self) -> str:
+        """The one that was marked, if any could be."""
+        return (self.marks or {}).get("file", "")
 
     @property
     def verdicts(self) -> dict[str, dict[str, Any]]:
@@ -157,8 +163,21 @@ class Record:
     def unedited(self, scheme: Scheme) -> Row:
         """The grader's marks and the markers'. An override's reason settles a doubt."""
         status, _, cells = marked(self.version, scheme, self.trouble, self.edit.reasons)
+        if kind_of(status) == REVIEW and not self.version.file:
+            status += self._replaced(scheme)
         cells |= {name: self.given.get(name, Given()).points for name in scheme.by_hand}
         return Row(status, total(cells), cells)
+
+    def _replaced(self, scheme: Scheme) -> str:
+        """Whoever reviews a file that cannot be marked should see what it displaced."""
+        for version in reversed(self.versions[:-1]):
+            if version.file:
+                own = marked(version, scheme).score
+                score = number(own if version.scored is None else version.scored)
+                return (
+                    f"; it replaced {tidy(version.file)}, which had scored {score or 0}"
+                )
+        return ""
 
     def edited(self, scheme: Scheme) -> Row:
         own, edit = self.unedited(scheme), self.edit

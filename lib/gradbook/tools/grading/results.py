@@ -86,21 +86,33 @@ class Results:
         return [f"{note}: {', '.join(told[:10])}{more}."] * bool(told)
 
     def find(self, who: str) -> str:
-        """The row with this label, or else the only one with this name or LMS ID."""
+        """The row that `known_as` finds, which must be there."""
+        if not (student := self.known_as(who)):
+            raise ValueError(f"grades.csv has no student {who}: give a name or an ID")
+        return student
 
-        def spellings(student: str) -> list[str]:
-            label = names.LABEL.fullmatch(student)
-            parts = [label["name"], label["id"]] if label else []
-            return [spelling.casefold() for spelling in [student, *parts]]
-
+    def known_as(self, who: str) -> str:
+        """The row with this label, or else the only one with this name or LMS ID.
+        Empty if there is none."""
         if (who := names.tidy(who)) in self.records:
             return who
-        found = [s for s in self.records if who.casefold() in spellings(s)]
+        given = names.LABEL.fullmatch(who)
+
+        def is_meant(student: str) -> bool:
+            label = names.LABEL.fullmatch(student)
+            if label and given:
+                return label.group("system", "id") == given.group("system", "id")
+            parts = [label["name"], label["id"]] if label else []
+            return who.casefold() in map(str.casefold, [student, *parts])
+
+        found = [*filter(is_meant, self.records)]
         if len(found) > 1:
             raise ValueError(f"{who} could be {' or '.join(found)}: give it in full")
-        if not found:
-            raise ValueError(f"grades.csv has no student {who}: give a name or an ID")
-        return found[0]
+        if found and given and (label := names.LABEL.fullmatch(found[0])):
+            ours, theirs = label["name"], given["name"]
+            if not (names.agree(ours, theirs) or names.agree(theirs, ours)):
+                raise ValueError(f"{who} has the ID of {found[0]}: check both")
+        return "".join(found)
 
     def keep_edits(self) -> None:
         """Write the state alone, so that the edits would outlast grades.csv."""

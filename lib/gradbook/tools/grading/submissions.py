@@ -111,7 +111,10 @@ def is_later(file: File, other: File) -> bool:
     Dates are not trusted, because copying and downloading reset them."""
     for ours, theirs in product(*(canvas_readings(f.parts[0]) for f in (file, other))):
         if ours.label == theirs.label and ours.attachment != theirs.attachment:
-            return ours.attachment > theirs.attachment
+            if ours.attachment and theirs.attachment:
+                return ours.attachment > theirs.attachment
+            # A text entry or a link has no number, so only the deadline orders it.
+            return names.is_late([file.name]) > names.is_late([other.name])
     (name, copy), (other_name, other_copy) = _version(file), _version(other)
     return name == other_name and copy > other_copy
 
