@@ -1,7 +1,9 @@
 """Commands for written questions."""
 
 import re
-from contextlib import suppress
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -67,7 +69,7 @@ def mark(
         place = pile.locate(folder)
         if not 0 < len(marker := tidy(marker)) <= 60:
             raise ValueError("--marker needs a name, of up to 60 characters")
-        desk = Desk(place, marker, _share(share), _names(place))
+        desk = Desk(place, marker, _share(share), _prepare(place))
         start = f"#/{desk.code_for(student)}" if student else ""
         try:
             server = Server(desk, port)
@@ -76,7 +78,7 @@ def mark(
                 f"cannot use port {port} ({error.strerror}). Is `mark` running "
                 "already? If not, or to run two, choose another with --port"
             ) from None
-    with server, suppress(KeyboardInterrupt):
+    with server, suppress(KeyboardInterrupt), _ending_like_ctrl_c():
         typer.echo(f"Mark at {server.url}{start} (Ctrl-C when you have finished).")
         if browser:
             open_in_browser(server.url + start)
@@ -105,12 +107,26 @@ def merge(
         new = [e for e in answered.marks.add(entries) if e.state == marks.DONE]
         typer.echo(f"New marks: {len(new)}")
         for name, question in answered.questions.items():
-            for code in answered.students:
+            for code in answered.to_mark:
                 state, _, rivals = answered.standing(name, code)
                 if state == marks.CONFLICT:
                     told = (f"{e.marker!r} gave {e.score(question):g}" for e in rivals)
                     typer.echo(f"Conflict: {name}, answer {code}: {', '.join(told)}")
         _bring_up_to_date(place)
+
+
+@contextmanager
+def _ending_like_ctrl_c() -> Iterator[None]:
+    """Closing the terminal, or `kill`, must bring grades.csv up to date as well."""
+    endings = [s for s in signal.Signals if s.name in ("SIGHUP", "SIGTERM")]
+    endings = [s for s in endings if signal.getsignal(s) == signal.SIG_DFL]  # or nohup
+    for ending in endings:
+        signal.signal(ending, signal.default_int_handler)
+    try:
+        yield
+    finally:  # a terminal that closes can send a second, while the marks are written
+        for ending in endings:
+            signal.signal(ending, signal.SIG_IGN)
 
 
 def _share(text: str) -> tuple[int, int]:
@@ -129,14 +145,17 @@ def _results(place: Path) -> Path | None:
     return parent if place.resolve().name == FOLDER and is_results(parent) else None
 
 
-def _names(place: Path) -> dict[str, str]:
+def _prepare(place: Path) -> dict[str, str]:
+    """Let the pile know of new edits to grades.csv, and return each code's name."""
     from gradbook.tools.grading.results import open_results
+    from gradbook.tools.grading.written.entering import tell_markers
     from gradbook.tools.grading.written.pile import Pile, code_of
 
     if not (folder := _results(place)):
         return {}
-    paper = Pile(place).id
-    return {code_of(name, paper): name for name in open_results(folder).records}
+    results, paper = open_results(folder), Pile(place).id
+    tell_markers(folder, results.records, results.scheme)
+    return {code_of(name, paper): name for name in results.records}
 
 
 def _bring_up_to_date(place: Path) -> None:
@@ -144,12 +163,12 @@ def _bring_up_to_date(place: Path) -> None:
     from gradbook.tools.grading.written.entering import progress
     from gradbook.tools.grading.written.pile import Pile
 
-    typer.echo("\n".join(progress(Pile(place))))
+    notes = []
     if folder := _results(place):
         extras.require("grading")
         from gradbook.tools.grading.classroom import finish
 
         results = open_results(folder)
         notes = finish(results, results.notes, {}).notes
-        done = f"{folder / GRADES} and the feedback are up to date."
-        typer.echo("\n".join([*notes, done]))
+        notes.append(f"{folder / GRADES} and the feedback are up to date.")
+    typer.echo("\n".join([*progress(Pile(place)), *notes]))

@@ -23,7 +23,7 @@ from gradbook.tools.grading.records import (
 )
 from gradbook.tools.grading.revisions import UNSTATED, Cells, History, Seen
 from gradbook.tools.grading.tables import Table
-from gradbook.tools.grading.written.entering import take_marks
+from gradbook.tools.grading.written.entering import take_marks, tell_markers
 from gradbook.tools.outputs import is_in_use
 
 # Format 1 has no share of an exercise's points. Format 2 has no reasons, hand-marked
@@ -68,6 +68,7 @@ class Results:
             draft.chmod(grades.stat().st_mode)
         draft.replace(grades.resolve())
         self.table, self.shown = table, after
+        tell_markers(self.folder, self.records, self.scheme)
 
     def rows(self) -> dict[str, Row]:
         return {name: record.row(self.scheme) for name, record in self.records.items()}
@@ -118,6 +119,7 @@ class Results:
         """Write the state alone, so that the edits would outlast grades.csv."""
         self.shown = edits.contents_of(self.table, [*self.records])
         self._write_state(self.shown, self.shown)
+        tell_markers(self.folder, self.records, self.scheme)
 
     def claim(self) -> None:
         """Mark a new folder as ours, so that an interrupted run can carry on in it."""

@@ -3,6 +3,9 @@
 import csv
 import json
 import shutil
+import signal
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -208,3 +211,42 @@ def test_marks_of_format_1_hold_when_the_answers_are_read_again(tmp_path):
     pile.write_index(folder, "hw", assignment.written, {code: student["file"]})
     standing = Pile(folder).standing(FIRST, code)
     assert (standing.points, standing.comment) == (0.5, "And the true loss?")
+
+
+def test_the_page_says_that_a_mark_is_overridden(command, results):
+    desk, code = Desk(results / "written", "marker a"), codes(results)
+    signed = "--reason", "As student0001 asked.", "--marker", "marker b"
+    command("override", results, "1001", FIRST, "2.5", *signed)
+    command("override", results, "1002", "score", "7", *signed)
+    assert "overridden, and is 2.5" in desk.answer(FIRST, code[1])["notes"][0]
+    assert "total is overridden" in desk.answer(FIRST, code[2])["notes"][0]
+    assert not desk.answer(SECOND, code[1])["notes"]
+    assert "student0001" not in (results / "written/class.json").read_text()
+    command("override", results, "1001", FIRST, "none")
+    assert not desk.answer(FIRST, code[1])["notes"]
+
+
+def test_a_deleted_row_is_not_waited_for(command, results, uploaded):
+    mark_all(results)
+    file = results / "grades.csv"
+    file.write_text("".join(file.read_text().splitlines(keepends=True)[:-1]))
+    assert f"{FIRST}: 3 of 3 marked." in command("merge", results)
+    assert len(Desk(results / "written", "marker a").question(FIRST)["students"]) == 3
+    file.write_text(file.read_text().replace("left out: the row was deleted", "graded"))
+    assert uploaded() == ["5"] * 4
+    assert f"{FIRST}: 4 of 4 marked." in command("merge", results)
+
+
+@pytest.mark.parametrize("ending", ["SIGHUP", "SIGTERM"])
+def test_marks_are_written_when_the_terminal_closes(results, ending):
+    command = [sys.executable, "-m", "gradbook", "mark", results, "--no-browser"]
+    with subprocess.Popen(
+        [*command, "--marker", "marker a", "--port", "0"],
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    ) as process:
+        process.stdout.readline()
+        mark_all(results)
+        process.stdout.close()  # there is nowhere left to print
+        process.send_signal(signal.Signals[ending])
+    assert [row["score"] for row in grades(results).values()] == ["5"] * 4

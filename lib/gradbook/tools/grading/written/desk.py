@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from gradbook.tools.grading.records import SCORE
 from gradbook.tools.grading.written.answers import FOUND
 from gradbook.tools.grading.written.marks import (
     CHANGED,
@@ -50,6 +51,8 @@ class Desk:
             raise ValueError(
                 f"{student!r} is the name or code of {len(found)} students"
             )
+        if found[0] not in self.pile.to_mark:
+            raise ValueError(f"{student!r} is left out, or has no answers to mark")
         return found[0]
 
     def paper(self) -> dict[str, Any]:
@@ -75,8 +78,12 @@ class Desk:
         """
         pile, (part, parts) = self._current(), self.share
         rows = [
-            (code, pile.standing(name, code).state, student["answers"][name][0])
-            for code, student in pile.students.items()
+            (
+                code,
+                pile.standing(name, code).state,
+                pile.students[code]["answers"][name][0],
+            )
+            for code in pile.to_mark
             if int(code, 16) % parts == part - 1
         ]
         rows.sort(key=lambda row: (row[2] != FOUND, row[2], row[0]))
@@ -100,7 +107,9 @@ class Desk:
 
         return answer | {
             "question": name,
-            "notes": answer["notes"] + [STRAY] * bool(script["rest"]),
+            "notes": _overruled(name, pile.students[code].get("overridden", {}))
+            + answer["notes"]
+            + [STRAY] * bool(script["rest"]),
             "html": as_html(answer["text"]),
             "rest": "".join(map(as_html, [script["rest"], *others])),
             "isNew": is_new,
@@ -129,3 +138,14 @@ class Desk:
             self.pile, self.stamp = Pile(self.pile.folder), stamp
         self.pile.marks.refresh()
         return self.pile
+
+
+def _overruled(question: str, overridden: Mapping[str, float | None]) -> list[str]:
+    """Why a mark that is given here would not reach the student's total."""
+    if question in overridden:
+        what = f"This mark is overridden, and is {overridden[question]:g}"
+    elif SCORE in overridden:
+        what = "This student's total is overridden"
+    else:
+        return []
+    return [f"{what}. Points given here count only if the instructor withdraws that."]

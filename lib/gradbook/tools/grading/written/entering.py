@@ -6,7 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from gradbook.tools.grading.assignment import Assignment
-from gradbook.tools.grading.records import Given, Record, Scheme, Version, number
+from gradbook.tools.grading.records import (
+    LEFT_OUT,
+    SCORE,
+    Given,
+    Record,
+    Scheme,
+    Version,
+    number,
+)
 from gradbook.tools.grading.submissions import Submission
 from gradbook.tools.grading.written import answers, marks, pile
 from gradbook.tools.grading.written.pile import FOLDER, INDEX, Pile, code_of, file_of
@@ -54,6 +62,8 @@ def lay_out(
     }
     pile.write_index(out / FOLDER, scheme.title, paper, files)
     take_marks(out, records, scheme)
+    tell_markers(out, records, scheme)
+    records = {s: r for s, r in records.items() if r.row(scheme).kind != LEFT_OUT}
     lost = [
         f"{student}: {name} {given.why}."
         for student, record in records.items()
@@ -88,12 +98,29 @@ def take_marks(out: Path, records: Mapping[str, Record], scheme: Scheme) -> None
             }
 
 
+def tell_markers(out: Path, records: Mapping[str, Record], scheme: Scheme) -> None:
+    """Show in the pile where a mark would have no effect. An override's reason may
+    name the student, and a total tells of their code, so neither goes there."""
+    if not (scheme.by_hand and (out / FOLDER / INDEX).exists()):
+        return
+    paper, remarks = Pile(out / FOLDER).id, {}
+    for student, record in records.items():
+        cells = record.edit.counted(scheme)
+        overridden = {name: cells.get(name) for name in scheme.by_hand if name in cells}
+        remarks[code_of(student, paper)] = {
+            "left_out": record.row(scheme).kind == LEFT_OUT,
+            "overridden": overridden
+            | ({} if record.edit.score is None else {SCORE: None}),
+        }
+    pile.annotate(out / FOLDER, remarks)
+
+
 def progress(answered: Pile) -> list[str]:
     """A line for each question."""
-    lines = []
+    lines, codes = [], answered.to_mark
     for name in answered.questions:
-        states = Counter(answered.standing(name, c).state for c in answered.students)
-        parts = [f"{states.pop(marks.MARKED, 0)} of {len(answered.students)} marked"]
+        states = Counter(answered.standing(name, c).state for c in codes)
+        parts = [f"{states.pop(marks.MARKED, 0)} of {len(codes)} marked"]
         words = {marks.CONFLICT: "in conflict", marks.CHANGED: "to mark again"}
         words[marks.DRAFT] = "in draft"
         parts += [f"{states[state]} {words[state]}" for state in words if states[state]]

@@ -32,11 +32,17 @@ class Pile:
             self.title: str = index["title"]
             self.id: str = index["id"]
             self.questions = {q["name"]: _question(q) for q in index["questions"]}
-            # For each code: its file, and each answer's kind and checksum.
+            # For each code: its file, each answer's kind and checksum, and what
+            # `annotate` adds.
             self.students: dict[str, dict[str, Any]] = dict(index["students"])
         except (KeyError, TypeError) as error:
             raise ValueError(f"cannot use {folder / INDEX}: {error!r}") from None
         self.marks = Marks(folder / MARKS, self.id)
+
+    @property
+    def to_mark(self) -> list[str]:
+        """The codes of all who are not left out."""
+        return [code for code, s in self.students.items() if not s.get("left_out")]
 
     def standing(self, question: str, code: str) -> Standing:
         """Where the marking of one answer stands."""
@@ -120,6 +126,15 @@ def write_index(
     index = {"title": title, "id": paper.id, "questions": questions}
     _write(folder / INDEX, index | {"students": students})
     (folder / MARKS).mkdir(exist_ok=True)
+
+
+def annotate(folder: Path, remarks: Mapping[str, dict[str, Any]]) -> None:
+    """Note for each code whether it is `left_out`, and which marks are `overridden`.
+    A code that is not among them has no row any longer."""
+    index = _read(folder / INDEX)
+    for code, student in index["students"].items():
+        student |= remarks.get(code, {"left_out": True})
+    _write(folder / INDEX, index)
 
 
 def _question(fields: dict[str, Any]) -> Question:
