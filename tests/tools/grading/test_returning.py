@@ -268,3 +268,10 @@ def test_an_exams_inputs_stay_secret(course, monkeypatch):
 def test_the_text_of_a_page_keeps_a_students_code_whole():
     page = "<h1>a</h1>\n<section>\n<pre>if x &lt; 1:\n\n    y = '&lt;/p&gt;'</pre>"
     assert wrappers.as_text(page) == "a\n\nif x < 1:\n\n    y = '</p>'"
+
+
+def test_only_those_asked_for_are_listed_as_left_out(course):
+    course.grade("canvas", a_11_901_hw="rw", b_12_902_hw="r?")
+    assert "Left out" not in course.command("feedback", course.results, "--only", "11")
+    said = course.command("feedback", course.results, "--only", "11", "--only", "12")
+    assert said.count("Left out") == 1 and "review: b (canvas 12)" in said

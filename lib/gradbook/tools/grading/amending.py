@@ -20,6 +20,7 @@ from gradbook.tools.grading.assignment import (
     Question,
     key_entry,
 )
+from gradbook.tools.grading.written.questions import FILE
 
 MEND, BOTH, DROP, RESTORE = "mend", "accept-both", "drop", "restore"
 ORDER = [RESTORE, MEND, BOTH]  # a part that could follow several follows the last
@@ -34,6 +35,12 @@ def plan(
 ) -> dict[str, Amendment]:
     """The amendments, once each exercise has had its action. Nothing is written."""
     questions = {question.name: question for question in assignment.questions}
+    if written := actions.keys() & assignment.written.points.keys():
+        raise ValueError(
+            f"{min(written)} is a written question. To drop it, set `points = 0` for "
+            f"it in {folder / FILE}; its rubric is there too. Then run `regrade` with "
+            "no option"
+        )
     if odd := actions.keys() - questions:
         raise ValueError(
             f"{min(odd)} is not one of the exercises: {', '.join(questions)}"

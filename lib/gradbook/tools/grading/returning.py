@@ -6,7 +6,7 @@ the LMS gave, and hold nothing that a student chose.
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -37,10 +37,12 @@ def write_zip(
         raise ValueError("for Moodle, also name the assignment's grading worksheet")
     results.keep_edits()
     notes = results.notes + reports.write_pages(results)[1] + results.scheme.warnings
+    omitted: list[str] = []
     if worksheet:
-        addresses = _for_moodle(results, worksheet, notes)
+        addresses = _for_moodle(results, worksheet, omitted)
     else:
-        addresses = _for_canvas(results, notes)
+        addresses = _for_canvas(results, omitted)
+    notes += [note for note in omitted if not only or _names_any(note, wanted)]
     files = {
         name: wrappers.wrap(partial(reports.feedback_to_send, results, student), name)
         for name, student in addresses.items()
@@ -56,6 +58,11 @@ def write_zip(
     write_output(out, wrappers.zipped(files))
     where = WHERE["moodle" if worksheet else "canvas"]
     return [f"Wrote {len(files)} feedback files into {out}. {where}", *notes]
+
+
+def _names_any(note: str, students: Iterable[str]) -> bool:
+    """A note on who is left out ends with a list of them."""
+    return any(re.search(f"[:,] {re.escape(s)}(, |$)", note) for s in students)
 
 
 def _for_canvas(results: Results, notes: list[str]) -> dict[str, str]:

@@ -250,3 +250,21 @@ def test_marks_are_written_when_the_terminal_closes(results, ending):
         process.stdout.close()  # there is nowhere left to print
         process.send_signal(signal.Signals[ending])
     assert [row["score"] for row in grades(results).values()] == ["5"] * 4
+
+
+def test_a_name_in_the_title_is_not_shown(mixed, tmp_path):
+    cells = json.loads(submission(mixed, "# Proof\n\nIt is 0."))["cells"]
+    cells[0]["source"] = cells[0]["source"].replace("# hw", "# hw - Anna Lee", 1)
+    source = write_files(tmp_path / "in", {"hw.ipynb": json.dumps({"cells": cells})})
+    script = answers.find(Unpacker(tmp_path).everything(source), read_assignment(mixed))
+    assert script.rest == "" and script.answers[FIRST].text.startswith("# Proof")
+    assert script.whole_rest == "# hw - Anna Lee"  # so earlier marks still hold
+    pile.keep(tmp_path, "a.json", script, "")
+    assert "Anna" not in (tmp_path / "answers/a.json").read_text()
+
+
+def test_dropping_a_written_question_is_pointed_to_its_points(command, mixed, results):
+    said = command(
+        "regrade", mixed, results, "--drop", FIRST, "--reason", "x", status=1
+    )
+    assert "`points = 0`" in said and "written.toml" in said

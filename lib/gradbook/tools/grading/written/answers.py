@@ -60,16 +60,19 @@ class Script(NamedTuple):
     answers: dict[str, Answer]
     rest: str  # the text that is under no question
     images: dict[str, bytes]
+    whole_rest: str  # with a changed title, as the checksums of marks have it
 
 
 def find(files: list[File], assignment: Assignment) -> Script:
     """The answers of the latest file that has any. If that is unclear, those of all."""
     paper, exercises = assignment.written, [q.name for q in assignment.questions]
     images: dict[str, bytes] = {}
-    read, unread = {}, []
+    read, unread, titles = {}, [], set[str]()
     for file in [file for file in files if file.parts[-1]][:MAX_FILES]:
         try:
-            read[file] = _by_question(_cells(file), paper, exercises, images)
+            notebook = _cells(file)
+            read[file] = _by_question(notebook, paper, exercises, images)
+            titles.update(_titles(notebook, paper))
         except Exception:  # a student's file can be anything at all
             unread.append(file)
     named = [file for file in read if read[file].keys() - {""}] or list(read)
@@ -87,7 +90,18 @@ def find(files: list[File], assignment: Assignment) -> Script:
     rest = SIGNED.sub("", rest).strip()[:MAX_TEXT]
     shown = " ".join([rest, *(answer.text for answer in answers.values())])
     used = {name: images[name] for name in re.findall(STORED, shown) if name in images}
-    return Script(answers, rest, used)
+    untitled = (line for line in rest.split("\n") if line.strip() not in titles)
+    return Script(answers, "\n".join(untitled).strip(), used, rest)
+
+
+def _titles(notebook: list[dict[str, Any]], paper: Paper) -> Iterator[str]:
+    """The top headings before any code or question. Students put their names there."""
+    for cell in notebook:
+        for line in "".join(cell.get("source", "")).splitlines():
+            if cell["cell_type"] == "code" or _named(line, paper):
+                return
+            if re.match(r" {0,3}# ", line):
+                yield line.strip()
 
 
 def _answer(texts: list[str], has_others: bool) -> Answer:

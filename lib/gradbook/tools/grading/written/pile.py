@@ -99,7 +99,7 @@ def keep(folder: Path, name: str, script: Script, origin: str) -> None:
 
     def seen(answer: Answer) -> str:
         """All that a mark may rest on. With no answer, that is the other ones too."""
-        parts = [answer.text, script.rest, origin * answer.beyond]
+        parts = [answer.text, script.whole_rest, origin * answer.beyond]
         parts += [a.text for a in script.answers.values() if answer.kind != FOUND]
         return checksum(ascii([re.sub(r"\s+", " ", p) for p in parts]).encode())[:16]
 
