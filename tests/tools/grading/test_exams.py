@@ -8,11 +8,15 @@ import zlib
 
 import nbformat
 
+import homework
 from gradbook.exercises import catalogue
 from gradbook.exercises.sheets import public_sheet
 from gradbook.tools.grading import handout
+from gradbook.tools.grading.reasons import without_inputs
+from gradbook.tools.grading.reports import feedback_to_send
+from gradbook.tools.grading.results import open_graded
 from gradbook.tools.grading.setup_cell import setup_cell
-from homework import FIRST, NAMES, write_files
+from homework import FIRST, NAMES, first, write_files
 
 WITH_HINTS = ["three-switches", "softmax-loss-bends-up", "how-lucky-is-the-winner"]
 
@@ -72,3 +76,33 @@ def test_written_questions_lose_their_hints_and_nothing_else(command, tmp_path):
     assert not re.search("Hint|only the count|a variance|log-sum-exp", text)
     assert "it is off. Could its hidden units" in text
     assert "it is zero. Could gradient descent" in text
+
+
+def test_an_exams_feedback_says_why_in_words_that_no_answer_wrote(
+    command, tmp_path, launch
+):
+    exam = tmp_path / "exam"
+    command("assign", *NAMES, "--exam", "--out", exam)
+    told = {
+        "pass": "It returned None. Is a `return` missing?",
+        "raise KeyError(f'leak{factor}')": "It raised KeyError.",
+        "raise type(f'leak{factor}', (Exception,), {})": "It raised an error.",
+        "return f'leak{factor}'": "It returned another kind of value than was asked for.",
+        "return np.zeros((7, 7, 7))": "The result has the wrong shape.",
+    }
+    files = {
+        f"s{k}.ipynb": homework.notebook(first(body)) for k, body in enumerate(told)
+    }
+    command("grade", exam, write_files(tmp_path / "in", files), "--out", tmp_path / "r")
+    for k, reason in enumerate(told.values()):
+        page = feedback_to_send(open_graded(tmp_path / "r"), f"s{k}", False)
+        assert f"wrong.</strong> {reason}</p>" in page
+        assert not re.search(r"leak\d", page)
+
+
+def test_a_type_is_named_only_if_it_is_a_common_one():
+    said = "It returned a value of type {}, where a dict of w, b was expected."
+    plain = "It returned a value of type tuple, where a dict was expected."
+    assert without_inputs(said.format("tuple")) == plain
+    assert without_inputs(said.format("tuple, where a dict 0.75")) == plain
+    assert "0.75" not in without_inputs(said.format("x0.75"))

@@ -12,7 +12,7 @@ import jinja2
 import numpy as np
 
 from gradbook.exercises.judging import REVIEW, RIGHT
-from gradbook.tools.grading import copying, names
+from gradbook.tools.grading import copying, names, reasons
 from gradbook.tools.grading.records import (
     GRADED,
     Record,
@@ -78,7 +78,8 @@ def feedback_to_send(results: Results, name: str, raw_math: bool) -> str:
             verdict["message"] = RARE_MISS
         elif exercise not in scheme.public:
             lessons = scheme.lessons.get(exercise, {})
-            verdict["message"] = lessons.get(verdict.get("mistake", ""), "")
+            kind = reasons.without_inputs(verdict.get("message", ""))
+            verdict["message"] = lessons.get(verdict.get("mistake", ""), kind)
         if verdict["status"] in (RIGHT, REVIEW) or exercise not in scheme.public:
             verdict["details"] = ""
     student = Student(name, record, record.row(scheme), "")
