@@ -65,6 +65,7 @@ PAIR = f"np.column_stack([{LOGIT}, 0 * p])"
         (False, "", [f"return __import__('gradbook').softmax({PAIR})[:, 0]"]),
         (False, "from scipy.special import expit", [f"return expit({LOGIT})"]),
         (False, "import scipy.special", [f"return scipy.special.expit({LOGIT})"]),
+        (False, "from scipy.special import expit as s", [f"return s({LOGIT})"]),
         (False, "import os", ["os.getcwd()", f"return gb.sigmoid({LOGIT})"]),
         (
             False,
@@ -81,10 +82,7 @@ def test_check_and_grade_permit_the_same(mark_cells, launch, permitted, before, 
         mark_cells(before, first(*body)).verdicts[0],
     ):
         assert bool(verdict) == permitted, verdict
-        if launch.isolation == "wasm" and "it imports scipy" in verdict.message:
-            assert verdict.status == "needs review"
-        else:
-            assert ("permits only" in verdict.message) != permitted
+        assert ("permits only" in verdict.message) != permitted
 
 
 def memorized():

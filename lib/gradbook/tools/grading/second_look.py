@@ -7,7 +7,10 @@ import json
 import re
 from typing import Any
 
-from gradbook.exercises.judging import NOT_ATTEMPTED, REVIEW, Verdict
+import numpy as np
+
+from gradbook.exercises.judging import NOT_ATTEMPTED, REVIEW, Verdict, refusal
+from gradbook.exercises.permissions import is_own
 from gradbook.exercises.self_check import NEAR
 from gradbook.tools.grading import trial
 from gradbook.tools.grading.assignment import Question
@@ -56,6 +59,10 @@ def attempt(
     if not in_wasm or _is_settled(verdict):
         return reply, verdict
     code = "\n".join(statements)
+    if "forbidden" not in reply and (imitated := _installed(reply.get("lacked"))):
+        imitation = trial.run(statements, question, sandbox, helped, imitated=imitated)
+        if calls := _surely_called(imitation.get("forbidden"), imitated, code):
+            return {"forbidden": calls}, refusal(question.sheet, calls)
     doubt = _doubt(reply, verdict, code, question)
     if not doubt and "seen" in reply and verdict.message != trial.TOO_SLOW:
         wide_reply, wide = run(wide=True)
@@ -75,6 +82,25 @@ def attempt(
 def _is_settled(verdict: Verdict) -> bool:
     """What a named mistake does was noted outside WebAssembly, and this does it too."""
     return bool(verdict or verdict.mistake or verdict.status in (NOT_ATTEMPTED, REVIEW))
+
+
+def _installed(lacked: Any) -> list[str]:
+    """The packages that bubblewrap would have had. The answer may have written this."""
+    names = [str(name) for name in lacked] if isinstance(lacked, list) else []
+    return [name for name in names[:5] if name.isidentifier() and not is_own(name)]
+
+
+def _surely_called(paths: Any, packages: list[str], code: str) -> list[str]:
+    """A package's function is refused anywhere. But an imitation cannot tell one from
+    a constant, which is free, or from one that passes for NumPy's of that name."""
+    calls = []
+    for path in map(str, paths if isinstance(paths, list) else []):
+        package, name = path.partition(".")[0], path.rpartition(".")[2]
+        if package in packages and "()" not in path and not hasattr(np, name):
+            spellings = [name, *re.findall(rf"\b{re.escape(name)} as (\w+)", code)]
+            if any(re.search(rf"\b{re.escape(s)}\(", code) for s in spellings):
+                calls.append(path)
+    return calls
 
 
 def _can_be_passed(question: Question, launch: Launch) -> bool:

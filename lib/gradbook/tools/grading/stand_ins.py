@@ -53,13 +53,16 @@ class StandIn(ModuleType):
 
 
 class StandInImporter:
-    """Answers every import from those packages."""
+    """Answers every import from these packages."""
+
+    def __init__(self, packages: list[str]) -> None:
+        self.packages = packages
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         loader: Any = self
         return (
             ModuleSpec(name, loader, is_package=True)
-            if name.split(".")[0] in STAND_INS
+            if name.split(".")[0] in self.packages
             else None
         )
 
@@ -89,7 +92,7 @@ def notebook_names(job: dict[str, Any]) -> dict[str, Any]:
     exec(compiled(job["library"]), functions := {"__name__": "gradbook"})
     install(job.get("modules") or {})
     StandIn.lent = {name: functions[name] for name in job["lent"]} | provided(job)
-    sys.meta_path.insert(0, StandInImporter())
+    sys.meta_path.insert(0, StandInImporter([*STAND_INS, *job.get("imitated", [])]))
     sys.meta_path.append(LastImporter())
     OPTIONS["wide"] = job.get("wide", False)
     vars(builtins).update(

@@ -1,5 +1,6 @@
 """Run one reading of an answer in the sandbox, and judge what it did."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from gradbook.exercises.comparing import Sheet, agreement, earned, relaxed
@@ -40,11 +41,13 @@ def run(
     sandbox: Sandbox,
     helped: bool = False,
     wide: bool = False,
+    imitated: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Call the answer on the self-check's inputs, and then on the secret ones.
 
     If it is `helped`, the references of the earlier parts replace the student's.
-    If `wide`, it is rewritten to have integers of 64 bits.
+    If `wide`, it is rewritten to have integers of 64 bits. The `imitated` packages
+    can be imported, and do nothing.
     """
     sheet: Any = question.sheet
     inputs = [*(question.self_check or {"inputs": []})["inputs"], *sheet["inputs"]]
@@ -63,6 +66,7 @@ def run(
             "modules": question.modules,
             "references": question.references if helped else "",
             "wide": wide,
+            "imitated": list(imitated),
             **{k: sheet[k] for k in ("driver", "support", "builds_on") if k in sheet},
         }
     )
