@@ -5,12 +5,12 @@ So its failure stands only if nothing that differs there could have caused it.
 
 import json
 import re
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from gradbook.exercises.judging import NOT_ATTEMPTED, REVIEW, Verdict, refusal
-from gradbook.exercises.permissions import is_own
 from gradbook.exercises.self_check import NEAR
 from gradbook.tools.grading import trial
 from gradbook.tools.grading.assignment import Question
@@ -42,6 +42,8 @@ IN_AN_ERROR = re.compile(
 NARROW_BY_CHOICE = re.compile(r"int32|intc|\bi4\b")  # and so to overflow anywhere
 OUT_OF_MEMORY = re.compile("MemoryError|array is too big")
 MAX_MEGABYTES = 2000  # that one array can have there
+# Not every package: `six`, say, hands on Python's own functions, which are permitted.
+REFUSED = ("scipy", "sklearn", "pandas", "sympy", "torch", "jax")
 PASSED: dict[int, bool] = {}  # by the hash of a question
 
 
@@ -85,9 +87,8 @@ def _is_settled(verdict: Verdict) -> bool:
 
 
 def _installed(lacked: Any) -> list[str]:
-    """The packages that bubblewrap would have had. The answer may have written this."""
-    names = [str(name) for name in lacked] if isinstance(lacked, list) else []
-    return [name for name in names[:5] if name.isidentifier() and not is_own(name)]
+    """Those that bubblewrap would have had. The answer may have written `lacked`."""
+    return [name for name in REFUSED if repr(name) in repr(lacked) and find_spec(name)]
 
 
 def _surely_called(paths: Any, packages: list[str], code: str) -> list[str]:
