@@ -87,7 +87,9 @@ def test_an_exams_feedback_says_why_in_words_that_no_answer_wrote(
         "pass": "It returned None. Is a `return` missing?",
         "raise KeyError(f'leak{factor}')": "It raised KeyError.",
         "raise type(f'leak{factor}', (Exception,), {})": "It raised an error.",
-        "return f'leak{factor}'": "It returned another kind of value than was asked for.",
+        "return f'leak{factor}'": (
+            "It returned another kind of value than was asked for."
+        ),
         "return np.zeros((7, 7, 7))": "The result has the wrong shape.",
     }
     files = {

@@ -12,6 +12,7 @@ from chapters import replace_once
 from courses import A, B, Course
 from gradbook.tools.grading import amending, origins, workers
 from gradbook.tools.grading.assignment import read_assignment
+from gradbook.tools.grading.revisions import REVISION
 from homework import write_files
 
 # The reference adds, where the statement asks for the mean.
@@ -80,7 +81,8 @@ def test_mend_then_accept_both_then_restore(faulty, marks_here):
     replace_once(course.source, "np.sum", "np.mean")
     key = (course.root / "hw/private/key.json").read_bytes()
     assert "middle no longer matches its key, in its reference" in course.grade()
-    assert "no longer matches" in course.page("report") and course.table() == first
+    assert "no longer matches" in course.page("report")
+    assert [row | {REVISION: "1"} for row in course.table()] == first
     shutil.rmtree(course.root / "class")
 
     said = course.regrade("--mend", "middle", *WHY)
@@ -246,9 +248,8 @@ def test_results_of_format_2_open_whole_and_are_regraded(format_2, marks_here):
         "",
         "late",
     ]
-    assert [row | {"canvas_late": ""} for row in course.table()] == [
-        row | {"canvas_late": ""} for row in before
-    ]
+    added = {"canvas_late": "", REVISION: ""}
+    assert [row | added for row in course.table()] == [row | added for row in before]
     shutil.rmtree(course.root / "class")
     key = course.root / "hw/private/key.json"
     entries = json.loads(key.read_text())  # as if a release had since corrected it
