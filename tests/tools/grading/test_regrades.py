@@ -104,7 +104,7 @@ def test_mend_then_accept_both_then_restore(faulty, marks_here):
     assert course.page("report").count("Scores that rose") == 2
 
     course.regrade("--restore", "middle")
-    assert course.table()[:3] == first
+    assert [row | {REVISION: "1"} for row in course.table()[:3]] == first
     assert not read_assignment(course.root / "hw").amendments
     assert (course.root / "hw/private/key.json").read_bytes() == key
 

@@ -142,7 +142,7 @@ def test_fill_says_when_the_sheet_is_behind(course, sheet, command):
     again = "fill", course.results, course.root / "book.csv"
     assert "behind" not in command(*again)
     course.save(sheet)
-    assert "rewrites it: s3 is now needs review, s4 is now 1." in command(*again)
+    assert "rewrites it. Today: s3: needs review; s4: 1." in command(*again)
 
 
 def test_a_name_in_another_encoding_is_shown_as_it_was_typed(course):

@@ -81,10 +81,10 @@ class Results:
             kind = kind_of(cells.get("status", LEFT_OUT))
             if kind != row.kind or (cells and edits.changed(score, cells, self.scheme)):
                 now = score[SCORE] if row.kind == GRADED else row.kind
-                told.append(f"{student} is now {now}")
+                told.append(f"{student}: {now}")
         more = f", and {len(told) - 10} more" * (len(told) > 10)
         note = f"{GRADES} is behind, until `grade`, `regrade` or `merge` rewrites it"
-        return [f"{note}: {', '.join(told[:10])}{more}."] * bool(told)
+        return [f"{note}. Today: {'; '.join(told[:10])}{more}."] * bool(told)
 
     def find(self, who: str) -> str:
         """The row that `known_as` finds, which must be there."""
