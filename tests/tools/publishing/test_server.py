@@ -24,7 +24,7 @@ def test_the_types_are_right_whatever_the_system_believes(tmp_path, monkeypatch)
 def test_the_address_stays_the_same_or_the_reader_is_told(
     command, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(site, "build", lambda project: tmp_path)
+    monkeypatch.setattr(site, "build", lambda *_: tmp_path)
     monkeypatch.setattr(ThreadingHTTPServer, "serve_forever", lambda server: None)
 
     def read():
