@@ -51,14 +51,6 @@ class Watched(gb.Network):
         return super().objective_at(theta, X, *rest)
 
 
-class NotedRecording(parallel.Recording):
-    """Notes its number of rows, since a tuned path refuses `Watched`."""
-
-    def __init__(self, objective, *rest):
-        super().__init__(objective, *rest)
-        objective.__self__.seen.append(len(self.batch[0]))
-
-
 def run_case(name, comm=None, device="cpu"):
     """With no `comm`, this is the plain run in one process that all must match."""
     make_optimizer, changes = CASES[name]
@@ -213,5 +205,4 @@ def killed(comm, script):
 if __name__ == "__main__":
     from mpi4py import MPI
 
-    parallel.Recording = NotedRecording
     globals()[sys.argv[1]](MPI.COMM_WORLD, sys.argv[2])

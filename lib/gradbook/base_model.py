@@ -3,9 +3,10 @@
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from io import IOBase
+from threading import Lock
 from types import MappingProxyType, ModuleType
 from typing import Any, Self
 
@@ -15,15 +16,17 @@ from gradbook import backprop
 from gradbook.activations import ACTIVATIONS, sigmoid
 from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import devices
+from gradbook.backends.cpu import threads
 from gradbook.layers.step import Step
 from gradbook.losses import Loss, softmax, weighted
 from gradbook.parameters import NamedParameters, Shape
-from gradbook.support import inputs
+from gradbook.support import inputs, overrides
 
 # `load` lowers this to what the file holds, so a damaged one cannot claim a huge model.
 LIMIT = ContextVar("LIMIT", default=(10**9, "the limit is"))
 BLOCK_ROWS = 1024  # evaluating in blocks keeps the hidden layers' memory constant
 BLOCK_BYTES = 2**25
+WORTH_THREADS = 3 * 10**7  # rows times parameters
 FIXED = {"sizes", "layers", "state", "loss", "classifies", "dtype", "device"}
 
 # The methods behind the objective: as it is trained, and as it is reported.
@@ -105,7 +108,7 @@ class BaseModel(ABC):
         """The fraction of the labels that are predicted."""
         self._need_classes("accuracy")
         X, y = self.checked_data(X, y)
-        return sum(self._hits(z, y[rows]) for rows, z in self._blocks(X)) / y.size
+        return sum(self._by_block(X, lambda rows, z: self._hits(z, y[rows]))) / y.size
 
     def logits(self, X: Array) -> Array:
         """The output layer's weighted sums, a row for each sample."""
@@ -221,10 +224,13 @@ class BaseModel(ABC):
 
     def measure(self, X: Array, y: Array) -> tuple[float, float]:
         """The objective and, if the model classifies, the accuracy, in one pass."""
-        total, hits, loss = 0.0, 0, self.loss_function()
-        for rows, z in self._blocks(X):
-            total += float(loss(z, y[rows])[0].sum(dtype="float64"))
-            hits += self.classifies and self._hits(z, y[rows])
+        loss = self.loss_function()
+
+        def sums(rows: slice, z: Array) -> tuple[float, int]:
+            total = float(loss(z, y[rows])[0].sum(dtype="float64"))
+            return total, self.classifies and self._hits(z, y[rows])
+
+        total, hits = map(sum, zip(*self._by_block(X, sums), strict=True))
         penalty = backprop.penalty(self.in_use(self.theta), self.weight_decay)
         return total / len(X) + float(penalty), hits / y.size
 
@@ -232,22 +238,39 @@ class BaseModel(ABC):
     def in_blocks(self, X: Array, f: Callable[[Array], Array] = lambda z: z) -> Array:
         """f of the logits, found a block of rows at a time, on X's own device."""
         whole: Any = None
-        for rows, z in self._blocks(X):
+        first = Lock()
+
+        def keep(rows: slice, z: Array) -> None:
+            nonlocal whole
             part = devices.to_device(f(z), devices.device_of(X))
-            if whole is None:
-                whole = array_module(X).empty((len(X), *part.shape[1:]), part.dtype)
+            with first:
+                if whole is None:
+                    whole = array_module(X).empty((len(X), *part.shape[1:]), part.dtype)
             whole[rows] = part
+
+        self._by_block(X, keep)
         return whole
 
     def rows_at_once(self, X: Array) -> int:
         """How many rows make a block, judged by what a pass over one of them keeps."""
+        return min(BLOCK_ROWS, BLOCK_BYTES // self.bytes_kept(X) + 1)
+
+    def bytes_kept(self, X: Array) -> int:
+        """What a pass over one row keeps for the backward pass."""
         return self._rehearse(X)[1]
 
+    def is_ours(self) -> bool:
+        """Whether a pass runs only the library's code, which threads can share."""
+        names = filter(None, [getattr(self, "activation", None), self.output])
+        homes = {getattr(ACTIVATIONS[name].f, "__module__", "") for name in names}
+        foreign = homes - {sigmoid.__module__}
+        return not (foreign or overrides.of(self) or overrides.in_modules())
+
     def _rehearse(self, X: Array) -> tuple[Shape, int]:
-        """Send one row through: the shape of its logits, and the rows in a block."""
+        """Send one row through: the shape of its logits, and the bytes kept."""
         row = devices.to_device(X[:1], self.device).astype(self.dtype)
         z, saved = self.forward(self.in_use(self.theta), row, training=False)
-        return z.shape[1:], min(BLOCK_ROWS, BLOCK_BYTES // _bytes_in((z, saved)) + 1)
+        return z.shape[1:], _bytes_in((z, saved))
 
     def arrays(self) -> dict[str, Array]:
         """The views behind `state_dict`."""
@@ -276,13 +299,17 @@ class BaseModel(ABC):
     def _zeros(self, count: int) -> Array:
         return devices.module_for(self.device).zeros(within_limit(count), self.dtype)
 
-    def _blocks(self, X: Array) -> Iterator[tuple[slice, Array]]:
+    def _by_block(self, X: Array, use: Callable[[slice, Array], Any]) -> list[Any]:
+        """`use(rows, logits)` for each block. Several blocks keep the cores busy."""
         with devices.explaining_full_memory():
             N = len(X)
             count = math.ceil(N / self.rows_at_once(X)) if N > 1 else 1
-            for k in range(count):  # of equal size, for a layer that mixes its rows
-                rows = slice(k * N // count, (k + 1) * N // count)
-                yield rows, self.last_sums(X[rows])
+            # Of equal size, for a layer that mixes its rows.
+            blocks = [slice(k * N // count, (k + 1) * N // count) for k in range(count)]
+            is_long = count > 1 and N * len(self.theta.flat) >= WORTH_THREADS
+            shared = is_long and self.device == "cpu" and self.is_ours()
+            over: Any = threads.each if shared else map
+            return list(over(lambda rows: use(rows, self.last_sums(X[rows])), blocks))
 
     def _hits(self, z: Array, y: Array) -> int:
         return int((self.predictions_of(z) == y).sum())

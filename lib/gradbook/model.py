@@ -16,7 +16,7 @@ from gradbook.layers.slots import Buffer, Slot
 from gradbook.layers.step import Step
 from gradbook.losses import Loss, cross_entropy_by_position, squared_error_by_sample
 from gradbook.parameters import NamedParameters, Shape, Views
-from gradbook.support import inputs
+from gradbook.support import inputs, overrides
 
 # What a user of PyTorch will try first.
 INSTEAD = {
@@ -139,6 +139,10 @@ class Model(BaseModel):
         if X.shape[1:] not in self._rehearsals:
             self._rehearsals[X.shape[1:]] = super()._rehearse(X)
         return self._rehearsals[X.shape[1:]]
+
+    def is_ours(self) -> bool:
+        layers = (layer for _, layer in self.layers.walk())
+        return super().is_ours() and not any(map(overrides.of, layers))
 
     def shared(self) -> list[list[str]]:
         """Each later name of an array that is shared, with its first name."""

@@ -85,7 +85,6 @@ def test_a_rank_works_on_its_share_of_each_batch_alone(seen_by, size):
         held = [[x for x in batch if x in shards[r]] for batch in batches]
         assert rank["SGD"]["seen"] == [share for share in dealt if share]
         assert rank["sharded"]["seen"] == [share for share in held if share]
-        assert rank["tuned"]["seen"] == [len(range(r, 8, size))]  # recorded once
 
 
 @pytest.mark.parametrize("name", DIFFERENCES)
@@ -175,7 +174,6 @@ def test_options_that_do_not_fit_are_refused():
             {"comm": "world"},
             {"comm": MPI.COMM_NULL},
             {"tuned": "numba"},
-            {"tuned": True, "sharded": True},
             {"X": [], "y": [], "sharded": True},
         ]:
             try:
@@ -184,9 +182,7 @@ def test_options_that_do_not_fit_are_refused():
                 print(error)
     """
     told = launch(1, "-c", script, PYTHONPATH=hardware.TESTS).splitlines()
-    causes = (
-        2 * ["must be a communicator"] + 2 * ["cannot be used"] + ["number of rows"]
-    )
+    causes = 2 * ["must be a communicator"] + ["cannot be used", "number of rows"]
     assert all(cause in line for cause, line in zip(causes, told, strict=True))
     with pytest.raises(ValueError, match="needs comm"):
         gb.train(gb.Network([4, 3]), X, LABELS, gb.SGD(0.1), sharded=True)

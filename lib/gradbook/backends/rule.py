@@ -1,12 +1,24 @@
 """An optimizer's step as the tuned paths take it: one visit to each parameter."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gradbook.activations import Activation
 from gradbook.arrays import Array, flush_tiny
 from gradbook.backends.tracing import Statement, trace
+from gradbook.losses import Loss
 from gradbook.optimizers.rules import Optimizer
+from gradbook.parameters import Parameters
+
+
+class Chain(NamedTuple):
+    """What the kernels must know of a network."""
+
+    theta: Parameters
+    activation: Activation
+    loss: Loss
+    weight_decay: float
 
 
 def statements(optimizer: Optimizer, dtype: Any) -> list[Statement]:

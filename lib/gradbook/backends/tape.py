@@ -1,8 +1,7 @@
 """Run a formula once, and write down the NumPy calls that it makes.
 
 Every call on the tape names the arrays that it reads and the one that it fills.
-Making the calls again therefore redoes the formula on whatever the inputs then hold,
-with no allocation and none of the formula's own Python.
+Kernels are written from these notes, and the book counts a step's costs from them.
 """
 
 from collections.abc import Callable
@@ -77,14 +76,11 @@ class Watched(np.ndarray[Any, Any]):
             out = np.asarray(ufunc.reduce(inputs[0], axis, None, out, keep))
             result = self.tape.note(reduce, [inputs[0], ufunc, axis, keep], out)
         else:
-            if out is None:
-                out = _room_for_product(*inputs) if ufunc is np.matmul else None
-                out = np.asarray(ufunc(*inputs)) if out is None else out
+            out = np.asarray(ufunc(*inputs)) if out is None else out
             result = self.tape.note(ufunc, inputs, out)
         return result if target is None else target
 
     def _operand(self, x: Any) -> Array:
-        # NumPy would convert a Python number anew in every call.
         return _plain(x) if isinstance(x, np.ndarray) else np.array(x, self.dtype)
 
     def astype(self, dtype: Any, copy: bool = True) -> Array:  # type: ignore[override]
@@ -111,9 +107,3 @@ def _plain(x: Any) -> Any:
 
 def _is_fancy(index: Any) -> bool:
     return isinstance(index, tuple) and isinstance(index[0], np.ndarray)
-
-
-def _room_for_product(a: Array, b: Array) -> Array:
-    # With few rows, BLAS fills a result that is stored by columns faster.
-    shape = a.shape[:-1] + b.shape[1:]
-    return np.zeros(shape, a.dtype, order="F" if len(a) <= 64 else "C")

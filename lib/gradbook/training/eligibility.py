@@ -5,6 +5,7 @@ draw, a branch or a counter would happen only that once. No test can rule those 
 it is taken only when all of the code is the library's, as it was on import.
 """
 
+import sys
 from collections.abc import Callable
 from functools import partial
 
@@ -15,7 +16,9 @@ from gradbook import (
     adaptive,
     backprop,
     base_model,
+    layers,
     losses,
+    muon,
     network,
     recurrent,
     sparsity,
@@ -37,10 +40,16 @@ from gradbook.training.batches import Batches
 # Copies, since a user may add to the tables.
 OUR_ACTIVATIONS = tuple(ACTIVATIONS.values())
 OUR_OPTIMIZERS = tuple(adaptive.OPTIMIZERS.values())
+OUR_TRANSFORMS = transforms.Clip, transforms.WeightDecay
+_EXPORTED = (getattr(layers, name) for name in layers.__all__)
+OUR_LAYERS = {kind for kind in _EXPORTED if issubclass(kind, layers.Layer)}
+OUR_LAYERS -= {layers.Layer, layers.Function}
 
 overrides.remember(activations, adaptive, backprop, losses, network, rules)
 overrides.remember(base_model, recurrent, sparsity, transforms, wiring)
 overrides.remember(Model, Network, *OUR_OPTIMIZERS, *SCHEDULES.values())
+overrides.remember(Muon, muon, *OUR_TRANSFORMS, *OUR_LAYERS)
+overrides.remember(*(sys.modules[kind.__module__] for kind in OUR_LAYERS))
 
 
 def take_tuned_path(
@@ -48,12 +57,8 @@ def take_tuned_path(
 ) -> bool:
     """By default, only if it pays and is safe. If it is demanded, it must be safe."""
     net = batches.net
-    plain_only = {
-        "a Model of layers": not isinstance(net, Network),
-        "a transform of the batches": batches.transform,
-        "an optimizer with transforms": optimizer.transforms,
-        "Muon": isinstance(optimizer, Muon),
-    }
+    plain_only = {"a transform of the batches": bool(batches.transform)}
+    plain_only |= _beyond_fusing(net, optimizer)
     if tuned is None:
         pays = pays and not any(plain_only.values())
         return pays and is_plain(optimizer.lr) and not users_code(net, optimizer)
@@ -70,15 +75,31 @@ def take_tuned_path(
     return bool(tuned)
 
 
+def can_fuse(net: BaseModel, optimizer: Optimizer) -> bool:
+    """Whether a step is only full layers in a row, and a rule for each parameter."""
+    return net.is_chain and not any(_beyond_fusing(net, optimizer).values())
+
+
+def _beyond_fusing(net: BaseModel, optimizer: Optimizer) -> dict[str, bool]:
+    return {
+        "a Model of layers": not isinstance(net, Network),
+        "an optimizer with transforms": bool(optimizer.transforms),
+        "Muon": isinstance(optimizer, Muon),
+    }
+
+
 def users_code(net: BaseModel, optimizer: Optimizer) -> list[str]:
     """The names of all that a step might run and is not ours, apart from the rate."""
+    parts = [optimizer, *optimizer.transforms, *_layers(net)]
+    # Layers of one class differ only in what was put on the layer itself.
+    owners = {(type(x), *overrides.on_instance(x)): x for x in (net, *parts)}
     found = [
         f"{type(owner).__name__}.{name}"
-        for owner in (net, optimizer)
+        for owner in owners.values()
         for name in sorted(overrides.of(owner))
     ]
-    if type(optimizer) not in OUR_OPTIMIZERS:
-        found.append(type(optimizer).__name__)
+    ours = {*OUR_OPTIMIZERS, Muon, *OUR_TRANSFORMS, *OUR_LAYERS}
+    found += sorted({type(part).__name__ for part in parts if type(part) not in ours})
     for name in (getattr(net, "activation", None), net.output):
         if name and ACTIVATIONS[name] not in OUR_ACTIVATIONS:
             found.append(f"the activation {name!r}")
@@ -91,7 +112,14 @@ def constants(net: BaseModel, optimizer: Optimizer) -> list[str]:
     own = [
         getattr(net, name, None) for name in ("activation", "output", "weight_decay")
     ]
+    # Of a layer's settings, only a number can change once the model is made.
+    members = (x for layer in _layers(net) for x in vars(layer).values())
+    own += [x for x in members if isinstance(x, (int, float, np.number))]
     return list(map(str, [*own, *settings, optimizer.transforms]))
+
+
+def _layers(net: BaseModel) -> list[layers.Layer]:
+    return [layer for _, layer in net.layers.walk()] if isinstance(net, Model) else []
 
 
 def coefficients_ahead(net: BaseModel, optimizer: Optimizer) -> Callable[[int], Array]:

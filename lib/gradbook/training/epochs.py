@@ -8,19 +8,17 @@ import numpy as np
 
 from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array, array_module
-from gradbook.backends.cpu import compiled, replay
-from gradbook.backends.cpu.recording import Recording
+from gradbook.backends import cpu
+from gradbook.backends.rule import Chain
 from gradbook.network import Network
 from gradbook.optimizers.rules import Optimizer
-from gradbook.optimizers.schedules import is_plain
-from gradbook.training import eligibility
+from gradbook.training import eligibility, split
 from gradbook.training.batches import Batches
 
 AfterSteps: TypeAlias = Callable[[int], object]
 Runner: TypeAlias = Callable[[Array, AfterSteps], Array]
 
-STEPS_AT_ONCE = 64  # between two chances for the progress bar, and for Ctrl-C
-WORTH_RECORDING = 12  # steps in an epoch
+WORTH_TUNING = 12  # steps in an epoch
 MOST_FUSED_WORK = 10**9  # rows times parameters; well past it, cuBLAS is faster
 
 
@@ -67,47 +65,35 @@ def choose_runner(
             f"on the {net.device.upper()}, tuned={tuned!r} needs a plain Network, not "
             f"a {type(net).__name__}. Leave tuned out."
         )
-    plain = partial(run_epoch, batches, optimizer, batch_size)
+    if tuned == "numba" and not cpu.can_compile():
+        raise ImportError("tuned='numba' needs pip install 'numba>=0.61'")
     # Judged by one epoch, so that a run rounds alike however it is split into calls.
-    pays = len(data[0]) >= WORTH_RECORDING * batch_size
+    pays = len(data[0]) >= WORTH_TUNING * batch_size
     if net.device == "gpu":
-        pays &= net.is_chain and batch_size * len(net.theta.flat) <= MOST_FUSED_WORK
-    if not eligibility.take_tuned_path(batches, optimizer, tuned, pays):
-        return plain
+        pays &= batch_size * len(net.theta.flat) <= MOST_FUSED_WORK
+    is_tuned = eligibility.take_tuned_path(batches, optimizer, tuned, pays)
+    is_tuned &= net.is_chain and (net.device == "gpu" or cpu.can_compile())
+    if not (is_tuned and isinstance(net, Network)):
+        return _by_formulas(batches, optimizer, batch_size, tuned is not False)
     table = eligibility.coefficients_ahead(net, optimizer)
-    if net.device == "gpu" and isinstance(net, Network):
-        from gradbook.backends.gpu.fused import Chain, FusedStep
+    activation, loss = ACTIVATIONS[net.activation], net.loss_function()
+    chain = Chain(net.theta, activation, loss, net.weight_decay)
+    if net.device == "gpu":
+        from gradbook.backends.gpu.fused import FusedStep
         from gradbook.backends.gpu.graphs import CapturedEpoch
 
-        activation, loss = ACTIVATIONS[net.activation], net.loss_function()
-        chain = Chain(net.theta, activation, loss, net.weight_decay)
         return CapturedEpoch(FusedStep(chain, data, optimizer, batch_size), table)
-    step = Recording(net.objective_at, net.theta, data, optimizer, batch_size)
-    take_steps = compiled.compiler(step) if tuned == "numba" else replay.replayer(step)
-    return partial(recorded_epoch, step, take_steps, table, plain)
+    from gradbook.backends.cpu.epoch import CompiledEpoch
+
+    return CompiledEpoch(chain, data, optimizer, int(batch_size), table)
 
 
-def recorded_epoch(
-    step: Recording,
-    take_steps: Callable[[Array, Array], float],
-    table: Callable[[int], Array],
-    plain: Runner,
-    order: Array,
-    after_steps: AfterSteps,
-) -> Array:
-    optimizer, size = step.optimizer, len(step.batch[0])
-    whole = len(order) - len(order) % size
-    # A user's function may look at the weights, or write to them, before each step.
-    rows = size * (STEPS_AT_ONCE if is_plain(optimizer.lr) else 1)
-    total = np.zeros(())
-    for start in range(0, whole, rows):
-        batches = order[:whole][start : start + rows].reshape(-1, size)
-        coefficients = table(len(batches))
-        if step.point is not step.theta:
-            step.point[...] = optimizer.probe(step.theta, *step.state)
-        total += size * take_steps(batches, coefficients)
-        optimizer.steps += len(batches)
-        after_steps(len(batches))
-    if short := len(order) - whole:
-        total += short * plain(order[whole:], after_steps)
-    return total / len(order)
+def _by_formulas(
+    batches: Batches, optimizer: Optimizer, B: int, may_split: bool
+) -> Runner:
+    """`run_epoch`, with large steps of the library's own code split among the cores."""
+    net = batches.net
+    if may_split and net.device == "cpu" and (parts := split.parts_for(batches, B)) > 1:
+        design = net, batches.data, batches.seed, batches.transform
+        batches = split.SplitBatches(*design, parts=parts)
+    return partial(run_epoch, batches, optimizer, B)

@@ -13,7 +13,7 @@ import numpy as np
 from gradbook.adaptive import OPTIMIZERS
 from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import devices, ranks
-from gradbook.backends.cpu import heap
+from gradbook.backends.cpu import heap, threads
 from gradbook.base_model import BLOCK_ROWS, BaseModel
 from gradbook.model import Model
 from gradbook.muon import Muon
@@ -145,7 +145,7 @@ def train(
         objectives = _objectives(batches, optimizer, team)
         check = partial(watching.check_epoch, net, optimizer, steps, objectives)
         memory = heap.keeping_freed_memory if isinstance(net, Model) else nullcontext
-        with Progress(epochs * steps, progress) as bar, memory():
+        with Progress(epochs * steps, progress) as bar, memory(), threads.team():
             return _run_epochs(net, optimizer, run, orders, check, validation, bar)
 
 

@@ -3,17 +3,13 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gradbook.arrays import Array, array_module, to_host
 from gradbook.backends import devices
-from gradbook.backends.cpu.recording import Recording
-from gradbook.backends.cpu.replay import replayer
 from gradbook.backends.ranks import Team
-from gradbook.backends.tape import Call
 from gradbook.base_model import BaseModel
 from gradbook.layers.step import Step
 from gradbook.optimizers.rules import Optimizer
@@ -23,10 +19,8 @@ from gradbook.support import inputs
 from gradbook.training import eligibility
 from gradbook.training.batches import Batches
 from gradbook.training.epochs import (
-    WORTH_RECORDING,
     AfterSteps,
     Runner,
-    recorded_epoch,
     run_epoch,
 )
 
@@ -88,23 +82,14 @@ def choose_shared_runner(
     batch_size: int,
     tuned: bool | str | None,
 ) -> Runner:
-    """`run_epoch` or an equal that is faster, and then a look for drift."""
+    """`run_epoch`, and then a look for drift."""
     net, team = batches.net, batches.team
-    steady = not team.sharded and team.comm.size <= batch_size <= team.all_rows
-    possible = steady and net.device == "cpu"
-    if tuned not in (None, False) and not (tuned is True and possible):
-        raise ValueError(
-            f"tuned={tuned!r} cannot be used here: with comm, only True can, and it "
-            "needs the CPU, data that is not sharded, and a batch_size between the "
-            "numbers of ranks and of rows"
-        )
-    run: Runner = partial(run_epoch, batches, optimizer, batch_size)
-    pays = team.all_rows >= WORTH_RECORDING * batch_size
-    if eligibility.take_tuned_path(batches, optimizer, tuned, possible and pays):
-        run = _recorded(net, batches.data, optimizer, batch_size, team, run)
+    if tuned not in (None, False, True):
+        raise ValueError(f"tuned={tuned!r} cannot be used with comm. Leave it out.")
+    eligibility.take_tuned_path(batches, optimizer, tuned, pays=False)  # or it refuses
 
     def run_and_compare(order: Array, after_steps: AfterSteps) -> Array:
-        loss = run(order, after_steps)
+        loss = run_epoch(batches, optimizer, batch_size, order, after_steps)
         team.require_same(
             {
                 "the weights after an epoch": _checksum([net.theta.flat]),
@@ -115,38 +100,6 @@ def choose_shared_runner(
         return loss
 
     return run_and_compare
-
-
-def _recorded(
-    net: BaseModel,
-    data: Sequence[Array],
-    optimizer: Optimizer,
-    batch_size: int,
-    team: Team,
-    plain: Runner,
-) -> Runner:
-    """One process's tuned step, on this rank's share, with the sum put into it."""
-    places = team.share(np.arange(batch_size))
-
-    def average(message: Array) -> None:
-        message *= len(places) / batch_size
-        team.add_up(message)
-
-    step = Recording(net.objective_at, net.theta, data, optimizer, len(places))
-    step.calls.append(Call(average, (), step.grad))
-    table = eligibility.coefficients_ahead(net, optimizer)
-    run_alone = partial(recorded_epoch, step, replayer(step), table, plain)
-
-    def run(order: Array, after_steps: AfterSteps) -> Array:
-        whole, short = np.split(order, [len(order) - len(order) % batch_size])
-        mine = whole.reshape(-1, batch_size)[:, places].ravel()
-        total = np.array([len(whole) * run_alone(mine, after_steps)])
-        average(total)
-        if len(short):
-            total += len(short) * plain(short, after_steps)
-        return total[0] / len(order)
-
-    return run
 
 
 def shard_weights(values: Array, net: BaseModel, team: Team) -> Array:

@@ -5,16 +5,16 @@ So both products of a gradient use a chunk while it is still in the cache, and B
 own threads, which would share every product, are turned off.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from gradbook.arrays import Array
+from gradbook.backends.cpu import threads
 
-Mapper: TypeAlias = Callable[..., Iterator[Any]]
+Mapper: TypeAlias = Callable[..., Iterable[Any]]
 
 WORTH_THREADS = 10**6  # entries
 CHUNK_ENTRIES = 2**21
@@ -32,35 +32,26 @@ def workers(entries: int) -> Iterator[tuple[Mapper, int]]:
     if entries < WORTH_THREADS:
         yield map, 1
         return
-    from concurrent.futures import ThreadPoolExecutor
-
-    threads = min((pool["num_threads"] for pool in _blas().info()), default=1)
-    with one_thread(), ThreadPoolExecutor(threads) as pool:
-        yield pool.map, threads
+    with one_thread():
+        yield threads.each, threads.cores()
 
 
 def one_thread() -> Any:
     """NumPy's BLAS and SciPy's each have threads, which spin in each other's way."""
-    return _blas().limit(limits=1)
-
-
-@cache
-def _blas() -> Any:
     import scipy.linalg  # noqa: F401 (so that its BLAS is found too)
-    from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return threads.team()
 
 
-def chunks(X: Any, outputs: int, threads: int) -> list[slice]:
+def chunks(X: Any, outputs: int, cores: int) -> list[slice]:
     """Ranges of rows, of nearly equal length."""
     N, d = X.shape
     count = -(-N * (d + 20 * outputs) // CHUNK_ENTRIES)
     if is_sparse(X):
-        count = threads  # each chunk's gradient is dense, and costly to add up
+        count = cores  # each chunk's gradient is dense, and costly to add up
     elif not isinstance(X, np.ndarray):
         count = -(-count // 64)  # a GPU wants large pieces
-    count = min(N, -(-count // threads) * threads)
+    count = min(N, -(-count // cores) * cores)
     return [slice(N * k // count, N * (k + 1) // count) for k in range(count)]
 
 

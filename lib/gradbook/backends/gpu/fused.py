@@ -7,27 +7,17 @@ from typing import Any, NamedTuple
 import cupy
 import numpy as np
 
-from gradbook.activations import Activation
 from gradbook.arrays import Array
 from gradbook.backends import rule
 from gradbook.backends.gpu import kernels
 from gradbook.backends.gpu.tiling import SIDE, blocks_for, tiling
-from gradbook.losses import Loss
+from gradbook.backends.rule import Chain
 from gradbook.optimizers.rules import Optimizer
 from gradbook.parameters import Parameters
 
 THREADS = 256
 NULL = 0
 OFFSET = object()  # stands for the step's number within its graph
-
-
-class Chain(NamedTuple):
-    """What the kernels must know of a network."""
-
-    theta: Parameters
-    activation: Activation
-    loss: Loss
-    weight_decay: float
 
 
 class Launch(NamedTuple):

@@ -1,0 +1,187 @@
+"""How many cores we may use, and a team of threads that gives way to other programs."""
+
+import ctypes
+import math
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
+from functools import cache
+from pathlib import Path
+from threading import Lock
+from time import monotonic
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+# A container's share of the processor, in cgroups 2 and 1: a time, and its period.
+QUOTAS = (
+    ["/sys/fs/cgroup/cpu.max"],
+    ["/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "/sys/fs/cgroup/cpu/cpu.cfs_period_us"],
+)
+FIRST_REST, LONGEST_REST = 0.02, 1.0  # seconds
+
+_is_helping: ContextVar[bool] = ContextVar("is_helping", default=False)
+_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+
+
+def cores() -> int:
+    """The least of the affinity, the container's quota, and BLAS's number of threads."""
+    if _is_helping.get():
+        return 1
+    has_affinity = hasattr(os, "sched_getaffinity")
+    allowed = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    return min(allowed, quota() or allowed, *_hold.usual())
+
+
+@cache
+def quota() -> int | None:
+    """How many whole cores a container may keep busy, if it has a limit."""
+    for files in QUOTAS:
+        with suppress(OSError, ValueError):  # there is none, or it says "max"
+            time, period = map(
+                int, " ".join(Path(f).read_text() for f in files).split()
+            )
+            if time > 0:
+                return max(1, time // period)
+    return None
+
+
+class _Hold:
+    """BLAS's setting is the process's, so the last to let go of it restores it."""
+
+    def __init__(self) -> None:
+        self.lock, self.holders = Lock(), 0
+        self.before: dict[Any, int] = {}
+
+    def usual(self) -> list[int]:
+        with self.lock:
+            return list((self.before or self._now()).values())
+
+    def change(self, by: int) -> None:
+        with self.lock:
+            self.before, self.holders = self.before or self._now(), self.holders + by
+            for blas, count in self.before.items():
+                blas.set_num_threads(1 if self.holders else count)
+            if not self.holders:
+                self.before = {}
+
+    def _now(self) -> dict[Any, int]:
+        return {b: b.num_threads for b in _blas("scipy.linalg" in sys.modules)}
+
+
+@cache
+def _blas(with_scipy: bool) -> list[Any]:
+    """The libraries loaded by now. SciPy brings one of its own."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+@contextmanager
+def team() -> Iterator[ThreadPoolExecutor]:
+    """Threads for `together`, which end with the block. BLAS has just one meanwhile.
+
+    BLAS's own threads spin while they wait, in the way of ours and of other programs.
+    """
+    if pool := _pool.get():
+        yield pool
+        return
+    _hold.change(+1)
+    try:  # a thread is made only if none is idle, and work must never wait in a queue
+        with ThreadPoolExecutor(2**16, "gradbook") as pool:
+            token = _pool.set(pool)
+            try:
+                yield pool
+            finally:
+                _pool.reset(token)
+    finally:
+        _hold.change(-1)
+
+
+def together(
+    work: Callable[[int], T], count: int, call_off: Callable[[], object]
+) -> list[T]:
+    """`work(0)` on this thread, and the rest beside it. None outlives the call.
+
+    After an error or Ctrl-C, `call_off` must make the others end soon.
+    """
+    if count == 1:
+        return [work(0)]
+
+    elsewhere = _other_cores()
+
+    def helping(me: int) -> T:
+        _is_helping.set(True)
+        try:
+            if me and elsewhere:  # or Linux may leave it to take turns on our core
+                with suppress(OSError):
+                    os.sched_setaffinity(0, elsewhere)
+            return work(me)
+        except BaseException:
+            call_off()
+            raise
+
+    with team() as pool:
+        jobs = []
+        try:
+            for me in range(1, count):  # the context holds NumPy's error settings
+                jobs.append(pool.submit(copy_context().run, helping, me))
+            return [copy_context().run(helping, 0), *(job.result() for job in jobs)]
+        finally:
+            call_off()
+            wait(jobs)
+
+
+def _other_cores() -> set[int]:
+    """Those allowed, but for the one that this thread is on. Only Linux can tell."""
+    if sys.platform != "linux":
+        return set()
+    return os.sched_getaffinity(0) - {_libc().sched_getcpu()}
+
+
+@cache
+def _libc() -> ctypes.PyDLL:
+    return ctypes.PyDLL(None)
+
+
+def each(work: Callable[..., T], *pieces: Iterable[Any]) -> list[T]:
+    """A `map`, in which each core takes the next piece as soon as it is free."""
+    left = deque(enumerate(zip(*pieces, strict=True)))
+    results: list[Any] = [None] * len(left)
+
+    def take_pieces(me: int) -> None:
+        while True:
+            try:
+                k, arguments = left.popleft()
+            except IndexError:
+                return
+            results[k] = work(*arguments)
+
+    together(take_pieces, max(1, min(cores(), len(left))), left.clear)
+    return results
+
+
+class Courtesy:
+    """Threads that wait on each other are slow on a busy machine, so use fewer."""
+
+    def __init__(self) -> None:
+        self.most, self.until, self.rest = math.inf, 0.0, FIRST_REST
+
+    def allows(self, wanted: int) -> int:
+        """How many threads the next piece of work should have."""
+        return int(min(wanted, self.most)) if monotonic() < self.until else wanted
+
+    def note(self, threads: int, stalled: bool) -> None:
+        """Each stall halves the team, for twice as long as the last one did."""
+        if stalled:
+            self.most, self.until = max(1, threads // 2), monotonic() + self.rest
+            self.rest = min(2 * self.rest, LONGEST_REST)
+        elif threads > self.most:
+            self.rest = max(0.9 * self.rest, FIRST_REST)
+
+
+_hold, courtesy = _Hold(), Courtesy()
