@@ -1,23 +1,27 @@
-"""Time an epoch on a real GPU, beside the CPU, PyTorch and JAX, in plain float32."""
+"""Time the library on a real GPU, beside the CPU, PyTorch and JAX, in plain float32."""
 
 import argparse
 import math
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
+import gpu_peers
 import numpy as np
 import peers
+from gpu_peers import TORCH_WAYS, Training
 from recording import record
 from timing import best_milliseconds
 
 import gradbook as gb
 from gradbook.arrays import Array
 from gradbook.backends import devices
+from gradbook.backends.gpu import residence
 
 RESULTS = Path(__file__).resolve().parent / "results"
 ROWS, NETWORKS, BATCHES = 60_000, ([784, 10], [784, 256, 10]), (64, 256, 1024, 4096)
@@ -26,68 +30,49 @@ SETTINGS = {
     "NVIDIA_TF32_OVERRIDE": "0",  # cuBLAS then refuses TF32, whoever asks for it
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # or JAX takes most of the card
 }
-# `train` captures its graphs anew in each call, so one timed call takes many epochs.
-EPOCHS_IN_A_CALL = {"gradbook tuned": 20}
+MANY = 20  # epochs in a long call, or calls of one epoch in a row
+SLOW = {"gradbook CPU", "gradbook eager", "PyTorch eager"}  # these take just one epoch
+SHAPES_SEED = 1
 
 
 def ours(
     sizes: Sequence[int], X: Array, y: Array, batch: int, device: str, **options: Any
-) -> peers.Epoch:
+) -> Training:
     """A whole call of `train`, with its checks and its set-up, on data in place."""
-    net, rule = (
-        gb.Network(sizes, device=device),
-        gb.Nesterov(peers.RATE, peers.MOMENTUM),
-    )
-    X, y = net.checked_data(X, y)
+    net = gb.Network(sizes, device=device)
+    rule, data = gb.Nesterov(peers.RATE, peers.MOMENTUM), net.checked_data(X, y)
     options |= {"batch_size": batch, "progress": False}
-    return lambda: gb.train(net, X, y, rule, **options).loss[-1]
+    return lambda epochs: gb.train(net, *data, rule, epochs=epochs, **options).loss[-1]
 
 
-def torch_graphs(sizes: Sequence[int], X: Array, y: Array, batch: int) -> peers.Epoch:
-    """The whole epoch as one CUDA graph, which reads its order from the device."""
-    import torch
-
-    model, optimizer = peers.torch_network(sizes, "cuda")
-    inputs, labels = (torch.from_numpy(a).to("cuda") for a in (X, y))
-    order = torch.randperm(len(X), device="cuda")
-
-    def steps() -> Any:
-        for rows in order.split(batch):
-            z = model(inputs.index_select(0, rows))
-            loss = torch.nn.functional.cross_entropy(z, labels.index_select(0, rows))
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-        return loss.detach()
-
-    # Warm up on the stream that captures: this makes the momentum and the workspaces.
-    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-    torch.cuda.synchronize()
-    with torch.cuda.stream(stream):
-        steps()
-    # Relaxed, or a thread of JAX's that frees memory could spoil the capture.
-    with torch.cuda.graph(graph, stream=stream, capture_error_mode="relaxed"):
-        loss = steps()
-
-    def epoch() -> float:
-        torch.randperm(len(X), out=order, device="cuda")
-        graph.replay()
-        return loss.item()
-
-    epoch.keeps = steps  # type: ignore[attr-defined]  # a graph owns none of its inputs
-    return epoch
+def ours_by_graphs(sizes: Sequence[int], X: Array, y: Array, batch: int) -> Training:
+    """As on a card with no room for the resident kernel."""
+    train = ours(sizes, X, y, batch, "gpu")
+    with mock.patch.object(residence, "TILES", []):
+        train(1)  # the graphs are kept for the later calls
+    return train
 
 
-CONTENDERS: dict[str, Callable[..., peers.Epoch]] = {
+CONTENDERS: dict[str, Callable[..., Training]] = {
     "gradbook CPU": partial(ours, device="cpu"),
     "gradbook eager": partial(ours, device="gpu", tuned=False),
-    "gradbook tuned": partial(
-        ours, device="gpu", tuned=True, epochs=EPOCHS_IN_A_CALL["gradbook tuned"]
-    ),
-    "PyTorch eager": partial(peers.torch_eager, device="cuda"),
-    "PyTorch graphs": torch_graphs,
-    "JAX scan": partial(peers.jax_scan, device="gpu"),
+    "gradbook graphs": ours_by_graphs,
+    "gradbook tuned": partial(ours, device="gpu"),
+    **{k: partial(gpu_peers.torch_network, way=way) for k, way in TORCH_WAYS.items()},
+    "JAX scan": gpu_peers.jax_scan,
 }
+
+
+def drawn_shapes(seed: int, count: int = 6) -> Iterator[tuple[list[int], int]]:
+    """Networks of up to four hidden layers, with batches, that nobody has tuned for."""
+    rng = np.random.default_rng(seed)
+
+    def between(low: int, high: int) -> int:
+        return round(math.exp(rng.uniform(math.log(low), math.log(high))))
+
+    for _ in range(count):
+        hidden = [between(16, 1024) for _ in range(rng.integers(5))]
+        yield [between(16, 2048), *hidden, between(2, 100)], between(32, 4096)
 
 
 def clusters(rows: int, features: int, classes: int) -> tuple[Array, Array]:
@@ -98,7 +83,7 @@ def clusters(rows: int, features: int, classes: int) -> tuple[Array, Array]:
 
 
 def epoch_times(
-    contenders: Mapping[str, Callable[..., peers.Epoch]],
+    contenders: Mapping[str, Callable[..., Training]],
     sizes: Sequence[int],
     X: Array,
     y: Array,
@@ -106,15 +91,27 @@ def epoch_times(
 ) -> dict[str, Any]:
     """One row of the results. A contender that does not learn is an error."""
     ready = {name: make(sizes, X, y, batch) for name, make in contenders.items()}
-    for work in ready.values():
-        work()  # compiles
-    ms = best_milliseconds(ready)
-    for name, work in ready.items():
-        loss: Any = work()
-        if not loss < math.log(sizes[-1]):
+
+    def in_calls(train: Training, calls: int, epochs: int) -> None:
+        for _ in range(calls):  # in a row, so that no work hides between them
+            train(epochs)
+
+    def times(names: Iterable[str], calls: int, epochs: int) -> dict[str, float]:
+        work = {name: partial(in_calls, ready[name], calls, epochs) for name in names}
+        ms = best_milliseconds(work, turns=2).items()
+        return {name: float(f"{t / calls / epochs:.4g}") for name, t in ms}
+
+    quick = [name for name in ready if name not in SLOW]
+    for name in quick:
+        ready[name](1)  # compiles
+    one = times([name for name in ready if name in SLOW], 1, 1) | times(quick, MANY, 1)
+    many = times(quick, 1, MANY)
+    for name, train in ready.items():
+        if not (loss := train(1)) < math.log(sizes[-1]):
             raise RuntimeError(f"{name} is no better than guessing: its loss is {loss}")
-        ms[name] = float(f"{ms[name] / EPOCHS_IN_A_CALL.get(name, 1):.4g}")
-    return {"network": "-".join(map(str, sizes)), "batch": batch, "ms": ms}
+    row = {"network": "-".join(map(str, sizes)), "batch": batch}
+    print(row := row | {"ms": one, "ms_in_a_long_call": many}, flush=True)
+    return row
 
 
 def real_card() -> str:
@@ -129,15 +126,28 @@ def real_card() -> str:
 def main(out: Path) -> None:
     """Measure every case, and write gpu.json in `out`."""
     os.environ.update(SETTINGS)  # before any of the libraries reads them
-    card, rows = real_card(), []
-    X, y = clusters(ROWS, *NETWORKS[0])
-    for sizes, batch in product(NETWORKS, BATCHES):
-        rows.append(epoch_times(CONTENDERS, sizes, X, y, batch))
-        print(rows[-1], flush=True)
+    card, (X, y) = real_card(), clusters(ROWS, *NETWORKS[0])
+    import gpu_models
+    from deep_models import CASES
+
+    quick = {name: make for name, make in CONTENDERS.items() if name not in SLOW}
+    figures = {
+        "epoch_ms": [
+            epoch_times(CONTENDERS, sizes, X, y, batch)
+            for sizes, batch in product(NETWORKS, BATCHES)
+        ],
+        "other_shapes": [
+            epoch_times(quick, sizes, *clusters(ROWS, sizes[0], sizes[-1]), batch)
+            for sizes, batch in drawn_shapes(SHAPES_SEED)
+        ],
+        "step_ms": {k: gpu_models.step_times(CASES[k]) for k in ("GPT", "CNN")},
+        "predict": gpu_models.all_prediction_times(X),
+        "solve": [gpu_models.solver_times(shifts) for shifts in (1, 6)],
+    }
     used = {name: sys.modules[name].__version__ for name in ("cupy", "torch", "jax")}
     out.mkdir(parents=True, exist_ok=True)
-    figures = {"card": card, "rows": ROWS, "versions": used, "epoch_ms": rows}
-    record(str(out.resolve() / "gpu"), figures)
+    setting = {"card": card, "rows": ROWS, "versions": used}
+    record(str(out.resolve() / "gpu"), setting | figures)
 
 
 if __name__ == "__main__":

@@ -30,6 +30,14 @@ VARIABLES = {
     "TQDM_DISABLE": "1",
 }
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+ELSEWHERE = [  # files that have a few tests of the GPU among their others
+    "tests/layers/test_layers.py",
+    "tests/gpt/test_architecture.py",
+    "tests/training/test_batches.py",
+    "tests/test_autodiff.py",
+    "tests/test_base_model.py",
+    "tests/test_linked_networks.py",
+]
 
 
 def checks() -> dict[str, list[Any]]:
@@ -38,6 +46,7 @@ def checks() -> dict[str, list[Any]]:
     folder = ROOT / "tests/backends/gpu"
     tests = {file: [*pytest, file] for file in sorted(folder.glob("test_*.py"))}
     del tests[folder / "test_emulator.py"]  # a real GPU leaves none of it
+    tests |= {ROOT / file: [*pytest, ROOT / file, "-k", "gpu"] for file in ELSEWHERE}
     pages = {
         file: [ROOT / "tests/run_page.py", file]
         for file in sorted(ROOT.glob("book/*.md"))
@@ -102,5 +111,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     results = ROOT / "benchmarks/results"
     parser.add_argument("--out", type=Path, default=results, help="where to write")
-    parser.add_argument("--minutes", type=float, default=7.75, help="the time limit")
+    parser.add_argument("--minutes", type=float, default=15, help="the time limit")
     sys.exit(main(**vars(parser.parse_args())))

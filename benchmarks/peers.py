@@ -5,6 +5,7 @@ function that trains for one more reshuffled epoch and waits until it is done.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -31,17 +32,15 @@ def torch_network(sizes: Sequence[int], device: str = "cpu") -> tuple[Any, Any]:
     return model, torch.optim.SGD(model.parameters(), RATE, **options)
 
 
-def torch_eager(
-    sizes: Sequence[int], X: Array, y: Array, batch: int, device: str = "cpu"
-) -> Epoch:
-    """With the data already on the device, and no DataLoader."""
+def torch_eager(sizes: Sequence[int], X: Array, y: Array, batch: int) -> Epoch:
+    """With no DataLoader."""
     import torch
 
-    model, optimizer = torch_network(sizes, device)
-    inputs, labels = (torch.from_numpy(a).to(device) for a in (X, y))
+    model, optimizer = torch_network(sizes)
+    inputs, labels = map(torch.from_numpy, (X, y))
 
     def epoch() -> float:
-        for rows in torch.randperm(len(X), device=device).split(batch):
+        for rows in torch.randperm(len(X)).split(batch):
             z = model(inputs.index_select(0, rows))
             loss = torch.nn.functional.cross_entropy(z, labels.index_select(0, rows))
             optimizer.zero_grad()
@@ -70,31 +69,36 @@ def jax_layers(sizes: Sequence[int]) -> list[tuple[Array, Array]]:
     ]
 
 
-def jax_scan(
-    sizes: Sequence[int], X: Array, y: Array, batch: int, device: str = "cpu"
-) -> Epoch:
-    """One compiled loop, on "cpu" or "gpu". It leaves out the short last batch."""
+def jax_state(sizes: Sequence[int]) -> Any:
+    """The layers, and their velocities."""
+    layers = jax_layers(sizes)
+    return layers, [(np.zeros_like(W), np.zeros_like(b)) for W, b in layers]
+
+
+def jax_step(inputs: Any, labels: Any, state: Any, rows: Any) -> Any:
+    """The new state, and the loss."""
     import jax
 
-    def loss(layers: Any, inputs: Any, labels: Any) -> Any:
-        log_p = jax.nn.log_softmax(jax_forward(layers, inputs))
-        return -jax.numpy.take_along_axis(log_p, labels[:, None], 1).mean()
+    def loss(layers: Any) -> Any:
+        log_p = jax.nn.log_softmax(jax_forward(layers, inputs[rows]))
+        return -jax.numpy.take_along_axis(log_p, labels[rows][:, None], 1).mean()
+
+    layers, U = state
+    J, g = jax.value_and_grad(loss)(layers)
+    U = jax.tree.map(lambda U, g: MOMENTUM * U + g, U, g)
+    moved = jax.tree.map(lambda W, U, g: W - RATE * (g + MOMENTUM * U), layers, U, g)
+    return (moved, U), J
+
+
+def jax_scan(sizes: Sequence[int], X: Array, y: Array, batch: int) -> Epoch:
+    """One compiled loop. It leaves out the short last batch."""
+    import jax
 
     def scan(state: Any, inputs: Any, labels: Any, batches: Any) -> Any:
-        def step(state: Any, rows: Any) -> Any:
-            layers, U = state
-            J, g = jax.value_and_grad(loss)(layers, inputs[rows], labels[rows])
-            U = jax.tree.map(lambda U, g: MOMENTUM * U + g, U, g)
-            moved = jax.tree.map(
-                lambda W, U, g: W - RATE * (g + MOMENTUM * U), layers, U, g
-            )
-            return (moved, U), J
+        return jax.lax.scan(partial(jax_step, inputs, labels), state, batches)
 
-        return jax.lax.scan(step, state, batches, unroll=8 if device == "gpu" else 1)
-
-    layers, rng = jax_layers(sizes), np.random.default_rng(0)
-    arrays = (layers, jax.tree.map(np.zeros_like, layers)), X, y
-    state, inputs, labels = jax.device_put(arrays, jax.devices(device)[0])
+    arrays, rng = (jax_state(sizes), X, y), np.random.default_rng(0)
+    state, inputs, labels = jax.device_put(arrays, jax.devices("cpu")[0])
     compiled = jax.jit(scan, donate_argnums=0)
 
     def shuffled() -> Array:

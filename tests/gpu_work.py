@@ -33,7 +33,7 @@ class Work(cupy.cuda.MemoryHook):
 def watch():
     """Count from now until the process ends."""
     devices.chosen("gpu")  # trying the GPU out launches kernels, which must not count
-    work, run_epochs = Work().__enter__(), loop._run_epochs
+    work, run_epochs = Work().__enter__(), loop._history
     work.at_first = work.so_far()
 
     def counting(*arguments, **options):
@@ -43,5 +43,5 @@ def watch():
         finally:
             work.in_epochs += work.so_far() - before
 
-    loop._run_epochs = counting
+    loop._history = counting
     return work

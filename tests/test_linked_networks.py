@@ -209,12 +209,11 @@ def test_bad_loops_are_explained():
 
 
 @KINDS
-def test_what_knows_only_chains_refuses_other_networks(cupy, kind):
+def test_what_knows_only_chains_refuses_other_networks(kind):
     net, _, X, y = problem(kind, 1)
     for misuse in [
         lambda: gb.solve(net, X, y),
         lambda: gb.train(net, X, y, gb.SGD(0.1), tuned="numba"),
-        lambda: gb.train(net.copy("gpu"), X, y, gb.SGD(0.1), tuned=True),
     ]:
         with pytest.raises(ValueError, match=f"plain Network, not a {kind.__name__}"):
             misuse()

@@ -18,7 +18,7 @@ jobs:
     # With no such runner, a push would wait in the queue for a day.
     if: github.event_name == 'workflow_dispatch' || vars.GPU_RUNNER == 'true'
     runs-on: [self-hosted, linux, gpu]
-    timeout-minutes: 15
+    timeout-minutes: 25
     steps:
       - uses: actions/checkout@v4
         with:

@@ -9,7 +9,7 @@ import numpy as np
 from gradbook import backprop
 from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array
-from gradbook.base_model import BLOCK_ROWS, BaseModel
+from gradbook.base_model import BLOCK_ROWS, GPU_BLOCK_BYTES, BaseModel
 from gradbook.initializers import INITIALIZERS, Initializer, he, xavier
 from gradbook.losses import Loss, cross_entropy_for, squared_error
 from gradbook.parameters import Fixed, Layers, Parameters, Shape, parameter_count
@@ -103,7 +103,10 @@ class Network(BaseModel):
         return X, y.astype("int64" if self.classifies else self.dtype, copy=False)
 
     def rows_at_once(self, X: Array) -> int:
-        return BLOCK_ROWS
+        if self.device == "cpu":
+            return BLOCK_ROWS
+        numbers = 2 * sum(self.sizes)  # Z and A
+        return GPU_BLOCK_BYTES // (numbers * self.theta.flat.itemsize) + 1
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "activation":

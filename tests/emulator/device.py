@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import math
+import sys
 import time
 from collections import Counter
 
@@ -13,12 +14,15 @@ from emulator import EmulatorError, kernels
 
 NAME = "emulated GPU"
 CUDA_VERSION = 12090
+MOST_DYNAMIC_MEMORY = 8
 ATTRIBUTES = {
     75: 7,  # compute capability, major
     76: 5,  # and minor
     runtime.cudaDevAttrMaxThreadsPerBlock: 1024,
     runtime.cudaDevAttrWarpSize: 32,
     runtime.cudaDevAttrMultiProcessorCount: 40,
+    runtime.cudaDevAttrCooperativeLaunch: 1,
+    runtime.cudaDevAttrMaxSharedMemoryPerBlockOptin: 64 * 1024,
 }
 
 CALLS = {}
@@ -56,7 +60,13 @@ CALLS |= dict.fromkeys(["_ensure_context", "setDevice"], lambda *_: None)
 CALLS |= dict.fromkeys(["driverGetVersion", "runtimeGetVersion"], lambda: CUDA_VERSION)
 CALLS |= {"getDevice": lambda: 0, "getDeviceCount": lambda: 1}
 CALLS["getDeviceProperties"] = lambda device: {"name": NAME.encode(), "warpSize": 32}
-CALLS["deviceGetAttribute"] = lambda attribute, device: ATTRIBUTES[attribute]
+
+
+@call
+def deviceGetAttribute(attribute, device):
+    if attribute not in ATTRIBUTES:
+        raise runtime.CUDARuntimeError(1)  # cudaErrorInvalidValue
+    return ATTRIBUTES[attribute]
 
 
 # Memory
@@ -75,12 +85,14 @@ def on_device(address):
 
 @call
 def malloc(size):
-    refuse_in_capture("an allocation, which the memory pool would later reuse,")
+    if sys.modules["cupy"].cuda.get_current_stream().ptr in captures:
+        refuse_in_capture("an allocation, which the memory pool would later reuse,")
     if size + sum(map(len, blocks.values())) > capacity:
         raise runtime.CUDARuntimeError(2)  # cudaErrorMemoryAllocation
     return allocate(size, blocks)
 
 
+runtime.memGetInfo = lambda: (capacity - sum(map(len, blocks.values())), capacity)
 CALLS["hostAlloc"] = lambda size, flags: allocate(size, pinned)
 CALLS["free"], CALLS["freeHost"] = blocks.pop, pinned.pop
 CALLS["pointerGetMemoryType"] = lambda address: 0  # no array of the user's is pinned
@@ -168,15 +180,36 @@ def moduleGetFunction(module, name):
 
 
 @call
-def launchKernel(function, *launch):
-    grid, block, (shared, stream, arguments, _) = launch[:3], launch[3:6], launch[6:]
+def funcSetAttribute(function, attribute, value):
+    most = ATTRIBUTES[runtime.cudaDevAttrMaxSharedMemoryPerBlockOptin]
+    if attribute != MOST_DYNAMIC_MEMORY or value > most:
+        raise EmulatorError(f"a kernel's attribute {attribute} cannot be {value}")
+    functions[function].shared_limit = value
+
+
+@call
+def launchKernel(function, *launch, together=False):
+    grid, block, (shared, stream, arguments) = launch[:3], launch[3:6], launch[6:9]
     if min(grid + block) < 1 or math.prod(block) > 1024 or max(grid[1:]) > 65535:
         raise EmulatorError(
             f"no GPU can launch a grid of {grid} with blocks of {block}"
         )
-    if shared:
-        raise EmulatorError("dynamic shared memory is not emulated")
-    queue(stream, "kernel", functions[function].bind(grid + block, arguments))
+    if shared > functions[function].shared_limit:
+        raise EmulatorError(f"this kernel may not have {shared} bytes of shared memory")
+    shape = *grid, *block, shared, together
+    queue(stream, "kernel", functions[function].bind(shape, arguments))
 
 
+@call
+def launchCooperativeKernel(function, *launch):
+    if math.prod(launch[:3]) > ATTRIBUTES[runtime.cudaDevAttrMultiProcessorCount]:
+        raise EmulatorError("only one block for each multiprocessor is sure to fit")
+    if functions[function].has_static_memory:
+        raise EmulatorError("static shared memory is not emulated for blocks together")
+    counts["cooperative"] += 1
+    launchKernel(function, *launch, together=True)
+
+
+# CuPy asks before a cooperative launch, and shrinks a grid that is too large.
+CALLS["occupancyMaxActiveBlocksPerMultiprocessor"] = lambda *_: 1000
 CALLS["moduleUnload"] = lambda module: None

@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import os
+import re
 import subprocess
 from functools import cache
 from importlib import metadata
@@ -76,13 +77,22 @@ class Function:
 
     def __init__(self, source, name):
         _prepare()
+        dynamic = r"extern __shared__ (\w+) (\w+)\[\];"
+        source = re.sub(dynamic, r"#define \2 ((\1*)dynamic_shared)", source)
+        self.has_static_memory, self.shared_limit = "__shared__" in source, 48 * 1024
         whole = f'#include "on_cpu.h"\n{source}\nEXPORT_KERNEL({name})'
         library, sizes = ctypes.CDLL(build(whole)), (ctypes.c_int * 256)()
         self.sizes, self.run = sizes[: library.argument_sizes(sizes)], library.run_grid
+        self.run.restype = ctypes.c_bool
 
     def bind(self, shape, address):
         """A launch, with its own copy of the arguments whose addresses are given."""
         pointers = (ctypes.c_void_p * len(self.sizes)).from_address(address)
         values = map(ctypes.string_at, pointers, self.sizes)
         arguments = (ctypes.c_char_p * len(self.sizes))(*values)
-        return lambda: self.run((ctypes.c_uint * 6)(*shape), arguments)
+
+        def launch():
+            if not self.run((ctypes.c_uint * 8)(*shape), arguments):
+                raise EmulatorError("this kernel would hang: its blocks wait for ever")
+
+        return launch

@@ -69,28 +69,24 @@ def test_an_eager_step_launches_what_is_counted(emulated, sizes, kind):
     assert not step["to host"] + step["wait"]
 
 
-def test_a_graph_holds_sixteen_steps_and_one_more_kernel(emulated):
-    one, two = (
-        launches_in_an_epoch(emulated, [5, 4, 3], gb.SGD(0.1), rows, True)
-        for rows in (32, 64)
-    )
-    step = costs.fused_step([5, 4, 3], gb.SGD(0.1), 2)
-    assert two - one == {"graph": 1, "kernel": 16 * len(step) + 1}
-
-
 @pytest.mark.parametrize("sizes", [[784, 10], [784, 256, 10], [9, 70, 40, 3]])
 @pytest.mark.parametrize("B", [5, 256])
 def test_a_fused_step_is_listed_as_it_is_launched(cupy, monkeypatch, sizes, B):
-    monkeypatch.setattr(kernels.Kernel, "compiled", lambda kernel: kernel.name)
-    monkeypatch.setattr("gradbook.backends.gpu.graphs.capture", lambda *_: None)
-    net, optimizer = gb.Network(sizes, device="gpu"), gb.Nesterov(0.1)
+    launches, optimizer = [], gb.SGD(0.1)
+
+    def noting(kernel):
+        return lambda blocks, threads, given: launches.append((kernel.name, given))
+
+    monkeypatch.setattr(kernels.Kernel, "compiled", noting)
+    monkeypatch.setattr("gradbook.backends.gpu.residence.TILES", [])
+    net = gb.Network(sizes, device="gpu")
     data = net.checked_data(np.ones((B, sizes[0]), "float32"), np.zeros(B, int))
-    launches = choose_runner(Batches(net, data), optimizer, B, True).step.launches(B)
+    choose_runner(Batches(net, data), optimizer, B, True)  # captures one step
     listed = costs.fused_step(sizes, optimizer, B)
-    assert [op.name for op in listed] == [launch.kernel for launch in launches]
-    for op, launch in zip(listed, launches, strict=True):
+    assert [op.name for op in listed] == ["gather", *(name for name, _ in launches)]
+    for op, (_, given) in zip(listed[1:], launches, strict=True):
         if op.name in ("activate", "send_back"):  # these use all of each argument
-            assert op.bytes == sum(getattr(a, "nbytes", 0) for a in launch.arguments)
+            assert op.bytes == sum(getattr(a, "nbytes", 0) for a in given)
     eager = costs.eager_step(sizes, optimizer, B)
     products = [[op.flops for op in s if op.name == "product"] for s in (listed, eager)]
     assert products[0] == products[1]

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 
 import gradbook as gb
-from gradbook.training.epochs import epoch_order
+from gradbook.training.shuffles import epoch_order
 from problems import blobs
 
 

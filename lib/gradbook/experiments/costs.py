@@ -157,7 +157,7 @@ def measured_seconds(
     return seconds(lambda: epoch(order, lambda _: None), net.device) / steps
 
 
-def recorded_table(contenders: Iterable[str]) -> str:
+def recorded_table(contenders: Iterable[str], key: str = "ms") -> str:
     """The recorded GPU benchmark's times for these contenders, or that it has none."""
     results: Any = lab.recorded("gpu")
     if results is None:
@@ -175,7 +175,7 @@ def recorded_table(contenders: Iterable[str]) -> str:
         "network     batch" + "".join(f"{name:>16}" for name in names),
     ]
     for row in results["epoch_ms"]:
-        times = (f"{t:.1f}" if (t := row["ms"].get(name)) else "-" for name in names)
+        times = (f"{t:.1f}" if (t := row[key].get(name)) else "-" for name in names)
         cells = "".join(f"{time:>16}" for time in times)
         lines.append(f"{row['network']:11}{row['batch']:6}{cells}")
     return "\n".join(lines)

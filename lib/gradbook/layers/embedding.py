@@ -59,7 +59,7 @@ class Embedding(Layer):
                 "dtype='float64'"
             )
         bad = (x < 0) | (x >= rows) | (x != array_module(x).floor(x))
-        if bad.any():
+        if self.step.finds(bad) if self.step else bad.any():
             token = str(x.ravel()[int(bad.argmax())]).removesuffix(".0")
             raise ValueError(
                 f"a token must be a whole number from 0 to {rows - 1}, not {token}"

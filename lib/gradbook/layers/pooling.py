@@ -89,8 +89,8 @@ class AvgPool2d(Pool):
 
     def forward(self, x: Array) -> tuple[Array, Any]:
         self.require_shape(x, "N", "C", "H", "W")
-        xp, patches = array_module(x), self.unfold(x)
-        down, across = (xp.array(self._counts(a), x.dtype) for a in self.axes(x.shape))
+        patches = self.unfold(x)
+        down, across = (self._counts(axis, x) for axis in self.axes(x.shape))
         count = down[:, None] * across
         y = samples_first(patches.sum(axis=1)) / count
         return y, (count, outline(patches), x.shape)
@@ -101,10 +101,10 @@ class AvgPool2d(Pool):
         share = xp.ascontiguousarray(samples_last(G / count))
         return self.fold(xp.broadcast_to(share[:, None], patches.shape), shape)
 
-    def _counts(self, axis: Axis) -> list[int]:
+    def _counts(self, axis: Axis, x: Array) -> Array:
         """How many pixels count at each stop. An overhang never does."""
         low, high = axis.image.start, axis.image.stop
         if self.count_include_pad:
             low, high = 0, high + low
-        starts, kernel = range(axis.length)[axis.taps[0]], len(axis.taps)
-        return [min(start + kernel, high) - max(start, low) for start in starts]
+        starts = array_module(x).arange(axis.length, dtype=x.dtype)[axis.taps[0]]
+        return (starts + len(axis.taps)).clip(None, high) - starts.clip(low, None)

@@ -45,6 +45,10 @@ class Step:
         """This rank's fraction of the batch."""
         return 1 if self.places is None else len(self.places) / self.rows
 
+    def finds(self, bad: Array) -> bool:
+        """Whether any entry is marked. A graph cannot wait to know, and tells later."""
+        return bool(bad.any())
+
     def random(self, like: Array) -> Array:
         """A uniform number in [0, 1) for each entry of a batch, on the same device."""
         if self.places is None:

@@ -81,6 +81,10 @@ def _all_within(array: Array, limit: float) -> bool:
         with np.errstate(all="ignore"):
             if math.sqrt(flat @ flat) <= limit:  # one pass, on every core
                 return True
+    # On a GPU, a finite sum takes one pass and one wait, where the extremes take two.
+    fits = array_module(array) is not np and float(np.finfo(array.dtype).max) <= limit
+    if fits and math.isfinite(array.sum()):
+        return True
     return -limit <= float(array.min()) <= float(array.max()) <= limit
 
 

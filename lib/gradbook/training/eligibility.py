@@ -27,6 +27,7 @@ from gradbook import (
 from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array
 from gradbook.backends import rule
+from gradbook.backends.rule import Chain
 from gradbook.base_model import BaseModel
 from gradbook.model import Model
 from gradbook.muon import Muon
@@ -58,7 +59,9 @@ def take_tuned_path(
     """By default, only if it pays and is safe. If it is demanded, it must be safe."""
     net = batches.net
     plain_only = {"a transform of the batches": bool(batches.transform)}
-    plain_only |= _beyond_fusing(net, optimizer)
+    if net.device == "cpu":
+        kinds = _beyond_fusing(net, optimizer).items()
+        plain_only |= {f"{what} on the CPU": present for what, present in kinds}
     if tuned is None:
         pays = pays and not any(plain_only.values())
         return pays and is_plain(optimizer.lr) and not users_code(net, optimizer)
@@ -75,9 +78,13 @@ def take_tuned_path(
     return bool(tuned)
 
 
-def can_fuse(net: BaseModel, optimizer: Optimizer) -> bool:
-    """Whether a step is only full layers in a row, and a rule for each parameter."""
-    return net.is_chain and not any(_beyond_fusing(net, optimizer).values())
+def chain(net: BaseModel, optimizer: Optimizer) -> Chain | None:
+    """The design, if a step is only full layers in a row, and an entrywise rule."""
+    fuses = net.is_chain and not any(_beyond_fusing(net, optimizer).values())
+    if not (fuses and isinstance(net, Network)):
+        return None
+    formulas = ACTIVATIONS[net.activation], net.loss_function()
+    return Chain(net.theta, *formulas, net.weight_decay)
 
 
 def _beyond_fusing(net: BaseModel, optimizer: Optimizer) -> dict[str, bool]:

@@ -1,16 +1,11 @@
-"""One epoch: its order, the plain way to run it, and the choice of a faster way."""
+"""One epoch: the plain way to run it, and the choice of a faster way."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
-import numpy as np
-
-from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array, array_module
 from gradbook.backends import cpu
-from gradbook.backends.rule import Chain
-from gradbook.network import Network
 from gradbook.optimizers.rules import Optimizer
 from gradbook.training import eligibility, split
 from gradbook.training.batches import Batches
@@ -19,13 +14,6 @@ AfterSteps: TypeAlias = Callable[[int], object]
 Runner: TypeAlias = Callable[[Array, AfterSteps], Array]
 
 WORTH_TUNING = 12  # steps in an epoch
-MOST_FUSED_WORK = 10**9  # rows times parameters; well past it, cuBLAS is faster
-
-
-def epoch_order(N: int, seed: int, epoch: int) -> Array:
-    """A shuffle of 0..N−1 that depends on the seed and the epoch, and nothing else."""
-    stream = np.random.SeedSequence(seed, spawn_key=(epoch,))
-    return np.random.default_rng(stream).permutation(N)
 
 
 def run_epoch(
@@ -60,32 +48,27 @@ def choose_runner(
         raise ValueError(f"tuned must be True, False, None or 'numba', not {tuned!r}")
     if tuned == "numba" and net.device == "gpu":
         raise ValueError("tuned='numba' is for the CPU; on the GPU, use tuned=True")
-    if tuned and (tuned == "numba" or net.device == "gpu") and not net.is_chain:
+    if tuned == "numba" and not net.is_chain:
         raise ValueError(
-            f"on the {net.device.upper()}, tuned={tuned!r} needs a plain Network, not "
-            f"a {type(net).__name__}. Leave tuned out."
+            f"tuned='numba' needs a plain Network, not a {type(net).__name__}. Leave "
+            "tuned out."
         )
     if tuned == "numba" and not cpu.can_compile():
         raise ImportError("tuned='numba' needs pip install 'numba>=0.61'")
     # Judged by one epoch, so that a run rounds alike however it is split into calls.
     pays = len(data[0]) >= WORTH_TUNING * batch_size
-    if net.device == "gpu":
-        pays &= batch_size * len(net.theta.flat) <= MOST_FUSED_WORK
     is_tuned = eligibility.take_tuned_path(batches, optimizer, tuned, pays)
-    is_tuned &= net.is_chain and (net.device == "gpu" or cpu.can_compile())
-    if not (is_tuned and isinstance(net, Network)):
-        return _by_formulas(batches, optimizer, batch_size, tuned is not False)
-    table = eligibility.coefficients_ahead(net, optimizer)
-    activation, loss = ACTIVATIONS[net.activation], net.loss_function()
-    chain = Chain(net.theta, activation, loss, net.weight_decay)
-    if net.device == "gpu":
-        from gradbook.backends.gpu.fused import FusedStep
-        from gradbook.backends.gpu.graphs import CapturedEpoch
+    B = int(batch_size)  # a NumPy int32 would not reach a kernel as an Index
+    if is_tuned and net.device == "gpu":
+        from gradbook.training.gpu_epochs import tuned_runner  # it imports CuPy
 
-        return CapturedEpoch(FusedStep(chain, data, optimizer, batch_size), table)
-    from gradbook.backends.cpu.epoch import CompiledEpoch
+        return tuned_runner(batches, optimizer, B)
+    if is_tuned and (chain := eligibility.chain(net, optimizer)) and cpu.can_compile():
+        from gradbook.backends.cpu.epoch import CompiledEpoch  # it imports llvmlite
 
-    return CompiledEpoch(chain, data, optimizer, int(batch_size), table)
+        table = eligibility.coefficients_ahead(net, optimizer)
+        return CompiledEpoch(chain, data, optimizer, B, table)
+    return _by_formulas(batches, optimizer, B, tuned is not False)
 
 
 def _by_formulas(

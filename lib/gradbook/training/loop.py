@@ -1,9 +1,8 @@
 """The training loop: shuffle, cut into batches, and step."""
 
-import copy
 import math
-from collections.abc import Callable, Iterator, Sized
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sized
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
@@ -21,8 +20,10 @@ from gradbook.optimizers.rules import Optimizer
 from gradbook.support import inputs, overrides
 from gradbook.training import matrices, parallel, watching
 from gradbook.training.batches import Batches, BatchTransform
-from gradbook.training.epochs import Runner, choose_runner, epoch_order
+from gradbook.training.course import Course
+from gradbook.training.epochs import choose_runner
 from gradbook.training.progress import Progress
+from gradbook.training.shuffles import epoch_order, order_in_advance
 from gradbook.training.watching import DivergenceError, ScheduleError
 
 
@@ -64,7 +65,8 @@ def train(
 
     Two calls of five epochs equal one call of ten. If an epoch is cut short, by
     Ctrl-C or by an error, the network and the optimizer go back to the end of the
-    epoch before, and the next call carries on from there.
+    epoch before, and the next call carries on from there. (A GPU may go back by a few
+    quick epochs: a tenth of a second's worth.)
 
     Args:
         epochs: How many more times to go through the data.
@@ -78,12 +80,11 @@ def train(
         validation: Data ``(X, y)`` to measure after each epoch, never trained on.
         progress: Whether to show a bar. By default one appears after two seconds.
         tuned: False runs the formulas line by line. True gives the same result to
-            rounding, faster: replayed calls on the CPU, and fused kernels in a CUDA
-            graph on the GPU. It is for a `Network` with no transform and no code of
-            your own. There, if the rate too is the library's, the default is True
-            from 12 steps an epoch, unless a GPU's steps are large enough to
-            keep it busy. "numba" compiles the CPU's step, which takes a few seconds
-            and pays on long runs of small batches.
+            rounding, faster: replayed calls for a `Network` on the CPU, and one long
+            kernel or a CUDA graph for any model on the GPU. It allows no `transform`
+            and no code of your own. Then, if the rate too is the library's, the
+            default is True from 12 steps an epoch. "numba" compiles the CPU's step,
+            which takes a few seconds and pays on long runs of small batches.
         comm: An mpi4py communicator, whose ranks all make this call and share each
             batch. They end with the weights that one process would, to rounding.
         sharded: With `comm`, X, y and `sample_weight` are this rank's rows alone,
@@ -140,39 +141,29 @@ def train(
             raise watching.run_out(end, optimizer.steps + epochs * steps, steps)
         if net.uses_step and epochs and 1 in (batch_size, N % batch_size):
             _rehearse_one_row(batches, N, batch_size)
-        numbers = range(optimizer.epochs, optimizer.epochs + epochs)
-        orders = (epoch_order(N, seed, e) if shuffle else np.arange(N) for e in numbers)
+        shuffled = order_in_advance if net.device == "gpu" else epoch_order
+        order = partial(shuffled, N, seed) if shuffle else lambda _: np.arange(N)
         objectives = _objectives(batches, optimizer, team)
         check = partial(watching.check_epoch, net, optimizer, steps, objectives)
-        memory = heap.keeping_freed_memory if isinstance(net, Model) else nullcontext
-        with Progress(epochs * steps, progress) as bar, memory(), threads.team():
-            return _run_epochs(net, optimizer, run, orders, check, validation, bar)
+        by_layers = isinstance(net, Model) and net.device == "cpu"
+        memory = heap.keeping_freed_memory if by_layers else nullcontext
+        cores = threads.team if net.device == "cpu" else nullcontext
+        with Progress(epochs * steps, progress) as bar, memory(), cores():
+            course = Course(net, optimizer, run, order, check, bar)
+            return _history(course, epochs, validation)
 
 
-def _run_epochs(
-    net: BaseModel,
-    optimizer: Optimizer,
-    run: Runner,
-    orders: Iterator[Array],
-    check: Callable[[float], None],
-    validation: tuple[Array, Array] | None,
-    bar: Progress,
+def _history(
+    course: Course, epochs: int, validation: tuple[Array, Array] | None
 ) -> History:
-    history, order = History(), next(orders, None)
-    while order is not None:
-        # Overflow is reported once, as divergence, not warned of at every step.
-        with _all_or_nothing(net, optimizer), np.errstate(all="ignore"):
-            mean_loss = run(order, bar.advance)
-            order = next(orders, None)  # shuffle while a GPU is still at work
-            loss = float(mean_loss)
-            check(loss)
-            optimizer.epochs += 1
-        history.loss.append(loss)
+    history, net = History(), course.net
+    while left := epochs - len(history.loss):
+        history.loss += course.advance(left if validation is None else 1)
         if validation is not None:
             objective, accuracy = net.measure(*validation)
             history.validation_loss.append(objective)
             history.validation_accuracy += [accuracy] * net.classifies
-        bar.show({name: seen[-1] for name, seen in vars(history).items() if seen})
+        course.bar.show({k: seen[-1] for k, seen in vars(history).items() if seen})
     return history
 
 
@@ -262,32 +253,3 @@ def _objectives(
 
     start = net.theta.flat.copy()
     return watching.Objectives(lambda: at(net.theta.flat), limit)
-
-
-@contextmanager
-def _all_or_nothing(net: BaseModel, optimizer: Optimizer) -> Iterator[None]:
-    theta, kept = net.theta.flat.copy(), {k: a.copy() for k, a in net.state.items()}
-    state = {name: copy.copy(array) for name, array in optimizer.state.items()}
-    attributes = dict(vars(net)), vars(optimizer) | {"state": state}
-    chance = [
-        (x.bit_generator, x.bit_generator.state)
-        for before in attributes
-        for x in before.values()
-        if isinstance(x, np.random.Generator)
-    ]
-    try:
-        yield
-    except BaseException as error:
-        for owner, before in zip((net, optimizer), attributes, strict=True):
-            vars(owner).clear()
-            vars(owner).update(before)
-        for generator, place in chance:
-            generator.state = place
-        net.theta.flat[...] = theta
-        for name, array in kept.items():
-            net.state[name][...] = array
-        error.add_note(
-            "The network and the optimizer are as they were after "
-            f"{optimizer.epochs} complete epochs."
-        )
-        raise

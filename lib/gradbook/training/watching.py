@@ -5,7 +5,7 @@ from bisect import bisect
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gradbook.arrays import array_module
+from gradbook.arrays import Array, array_module
 from gradbook.base_model import BaseModel
 from gradbook.optimizers.rules import Optimizer
 from gradbook.optimizers.schedules import NIL, is_plain, stays_zero
@@ -30,15 +30,34 @@ class Objectives(NamedTuple):
     limit: Callable[[], float]  # beyond which the run has diverged
 
 
+def report(net: BaseModel, optimizer: Optimizer, loss: Array) -> Array:
+    """The loss, and the largest parameter's size or, if any state overflowed, NaN.
+
+    Both stay on the model's device, so that a GPU is not waited for.
+    """
+    theta, xp = net.theta.flat, array_module(net.theta.flat)
+    both = xp.empty(2)
+    both[0], largest = loss, xp.maximum(theta.max(), -theta.min())
+    for array in (*optimizer.state_for(theta), *net.state.values()):
+        largest = xp.where(xp.isfinite(array).all(), largest, math.nan)
+    both[1] = largest
+    return both
+
+
+def is_calm(loss: float, largest: float) -> bool:
+    """Whether a report needs no closer look."""
+    return loss <= BLOW_UP and largest <= LARGE
+
+
 def check_epoch(
     net: BaseModel,
     optimizer: Optimizer,
     steps: int,
     objectives: Objectives,
     loss: float,
+    largest: float,
 ) -> None:
     """Raise if the epoch just taken, of this many steps, should not stand."""
-    largest = _largest(net, optimizer)
     trouble = "" if math.isfinite(loss + largest) else _overflow(net, loss)
     if not trouble and largest > LARGE:  # the last step is in no batch's loss
         loss = max(objectives.now(), loss)
@@ -87,15 +106,6 @@ def run_out(end: int, last: int, steps: int) -> ScheduleError:
 def _too_early(last: int, steps: int) -> int:
     """An end by this step wastes a whole epoch, or half the run. Less is rounding."""
     return max(last - steps, last // 2)
-
-
-def _largest(net: BaseModel, optimizer: Optimizer) -> float:
-    """The size of the largest parameter, or NaN if any state overflowed."""
-    theta, xp = net.theta.flat, array_module(net.theta.flat)
-    largest = xp.maximum(theta.max(), -theta.min())
-    for array in (*optimizer.state_for(theta), *net.state.values()):
-        largest = xp.where(xp.isfinite(array).all(), largest, math.nan)
-    return float(largest)  # one wait for a GPU
 
 
 def _overflow(net: BaseModel, loss: float) -> str:

@@ -15,6 +15,12 @@ def needs_cupy(cupy):
 
 
 @pytest.fixture
+def by_graphs(monkeypatch):
+    """Call it to leave every network to the graphs, as a card with no room would."""
+    return lambda: monkeypatch.setattr("gradbook.backends.gpu.residence.TILES", [])
+
+
+@pytest.fixture
 def python():
     """Run another interpreter, by default with the GPU, and return what it printed."""
 

@@ -1,4 +1,4 @@
-"""Training on the GPU, eager and captured, against the formulas on the CPU."""
+"""Training on the GPU, eager and tuned, against the formulas on the CPU."""
 
 import copy
 from itertools import combinations, product
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import gradbook as gb
+import hardware
 from gradbook.activations import ACTIVATIONS
 from gradbook.adaptive import OPTIMIZERS
 from problems import blobs
@@ -27,8 +28,16 @@ FACTORS = {
     "dtype": ["float32", "float64"],
     "decay": [0, 0.1],
     "weighted": [False, True],
-    # One graph holds 16 steps. Under it and over it, with a short last batch and not.
+    # The stage holds 16 steps. Under it and over it, with a short last batch and not.
     "rows": [4 * BATCH, 4 * BATCH + 1, 17 * BATCH, 17 * BATCH + 2],
+}
+
+# What to patch, so that each path is taken whatever would pay.
+WAYS = {
+    "eager": {},
+    "graphs": {"residence.TILES": []},
+    "graphs with cuBLAS": {"residence.TILES": [], "tiling.LARGE": 0},
+    "resident": {"residence.pays": lambda *_: True, "engines.RESIDENT_STEPS": 16},
 }
 
 
@@ -43,10 +52,19 @@ def pairwise_cases():
             yield from (case | {"optimizer": n} for n in FACTORS["optimizer"][7:])
 
 
+def covering(cases):
+    """Few of the cases, which between them still make every choice."""
+    left = {choice for case in cases for choice in case.items()}
+    while left:
+        yield (best := max(cases, key=lambda case: len(left & case.items())))
+        left -= best.items()
+
+
 CASES = list(pairwise_cases())
+EVERY_CHOICE = list(covering(CASES))
 
 
-def assert_same_training(net, X, y, optimizer, **options):
+def assert_same_training(net, X, y, optimizer, ways=WAYS, **options):
     def outcome(device, tuned):
         twin, rule = net.copy(device), copy.deepcopy(optimizer)
         history = gb.train(twin, X, y, rule, tuned=tuned, progress=False, **options)
@@ -57,12 +75,15 @@ def assert_same_training(net, X, y, optimizer, **options):
     place, expected = outcome("cpu", False)
     tolerance = {"float32": 1e-4, "float64": 1e-11}[net.dtype]
     assert expected[1].any()
-    for tuned in (False, True):
-        found_place, found = outcome("gpu", tuned)
+    for way in ways:
+        with pytest.MonkeyPatch.context() as patch:
+            for name, value in WAYS[way].items():
+                patch.setattr(f"gradbook.backends.gpu.{name}", value)
+            found_place, found = outcome("gpu", way != "eager")
         assert found_place == place
         for a, b in zip(found, expected, strict=True):
             assert a.dtype == b.dtype
-            assert np.linalg.norm(a - b) <= tolerance * np.linalg.norm(b), f"{tuned=}"
+            assert np.linalg.norm(a - b) <= tolerance * np.linalg.norm(b), way
 
 
 def test_the_cases_hold_every_pair_of_choices():
@@ -85,7 +106,9 @@ def test_any_design(case):
     optimizer = OPTIMIZERS[case["optimizer"]](RATES[case["rate"]])
     w = rng.random(rows) if case["weighted"] else None
     options = {"batch_size": BATCH, "epochs": 2, "sample_weight": w}
-    assert_same_training(net, X, y, optimizer, **options)
+    # Each design is another resident kernel, and an emulated one is slow to build.
+    ways = [*WAYS][: 4 if case in EVERY_CHOICE or hardware.has_real_gpu() else 3]
+    assert_same_training(net, X, y, optimizer, ways, **options)
 
 
 @pytest.mark.parametrize(
@@ -97,6 +120,8 @@ def test_any_design(case):
         ([4, 3], 16, 1),  # and here nothing is left over
         ([4, 3], 5, 100),
         ([1, 1, 1], 9, 4),
+        ([31, 32, 63, 1], 700, 650),  # teams go round twice, and so do the bands
+        ([3, 600, 5], 7, 5),  # a layer wider than a block
     ],
 )
 def test_any_shape(sizes, rows, batch):
@@ -107,7 +132,7 @@ def test_any_shape(sizes, rows, batch):
 
 
 @pytest.mark.parametrize("batch", [64, 256, 1024, 4096])
-@pytest.mark.parametrize("sizes", [[784, 10], [784, 256, 10]])
+@pytest.mark.parametrize("sizes", [[784, 10], [784, 256, 10], [784, 130, 70, 33, 10]])
 def test_at_full_size_with_the_card_busy(real_gpu, sizes, batch):
     """Only here can a race between blocks, or between a copy and a graph, show."""
     rng = np.random.default_rng(0)

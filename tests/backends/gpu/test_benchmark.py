@@ -34,8 +34,8 @@ def test_nothing_is_recorded_from_the_emulator(script, python, emulated, tmp_pat
 
 
 def test_a_row_of_results_gives_the_time_of_one_epoch(load, monkeypatch):
-    def a_millisecond_a_call(ready):
-        for work in [*ready.values()] * 5:
+    def a_millisecond_a_call(ready, turns):
+        for work in [*ready.values()] * 3 * turns:
             work()
         return dict.fromkeys(ready, 1.0)
 
@@ -43,10 +43,12 @@ def test_a_row_of_results_gives_the_time_of_one_epoch(load, monkeypatch):
     gpu = load("gpu.py")
     ours = {name: make for name, make in gpu.CONTENDERS.items() if "gradbook" in name}
     case = [4, 3], *gpu.clusters(9, 4, 3), 3
-    ms = {"gradbook CPU": 1, "gradbook eager": 1, "gradbook tuned": 1 / 20}
-    assert gpu.epoch_times(ours, *case) == {"network": "4-3", "batch": 3, "ms": ms}
+    quick = {"gradbook graphs": 1 / 20, "gradbook tuned": 1 / 20}
+    ms = {"ms": {"gradbook CPU": 1, "gradbook eager": 1} | quick}
+    ms |= {"ms_in_a_long_call": quick}
+    assert gpu.epoch_times(ours, *case) == {"network": "4-3", "batch": 3} | ms
     with pytest.raises(RuntimeError, match="idle is no better than guessing"):
-        gpu.epoch_times({"idle": lambda *_: lambda: float("nan")}, *case)
+        gpu.epoch_times({"idle": lambda *_: lambda _: float("nan")}, *case)
 
 
 def test_the_command_reports_how_each_job_ended(load):

@@ -25,7 +25,9 @@ def train_and_compare(tuned):
 
 
 @pytest.mark.parametrize("tuned", [False, True])
-def test_with_no_fault_planted(tuned):
+def test_with_no_fault_planted(tuned, by_graphs):
+    train_and_compare(tuned)
+    by_graphs()
     train_and_compare(tuned)
 
 
@@ -45,8 +47,32 @@ def test_a_host_array_in_a_formula(monkeypatch):
         "everyone has read",
     ],
 )
-def test_a_missing_barrier(monkeypatch, barrier):
-    read, line = kernels._read, f"__syncthreads();  // {barrier}"
+def test_a_missing_barrier(monkeypatch, barrier, by_graphs):
+    by_graphs()
+    assert_fails_without(f"__syncthreads();  // {barrier}", monkeypatch)
+
+
+@pytest.mark.parametrize(
+    "barrier",
+    [
+        "meet(job.arrivals, expected, [] {});",
+        "meet(job.arrivals, expected, [&]",
+        "__syncthreads();  // so has every other",
+    ],
+)
+def test_a_missing_barrier_between_blocks(monkeypatch, barrier):
+    assert_fails_without(barrier, monkeypatch)
+
+
+def test_blocks_that_would_wait_for_ever(monkeypatch):
+    read, line = kernels._read, "expected += gridDim.x"
+    monkeypatch.setattr(kernels, "_read", lambda n: read(n).replace(line, line + "+1"))
+    with pytest.raises(EmulatorError, match="would hang"):
+        train_and_compare(tuned=True)
+
+
+def assert_fails_without(line, monkeypatch):
+    read = kernels._read
     monkeypatch.setattr(kernels, "_read", lambda name: read(name).replace(line, "//"))
     with pytest.raises((AssertionError, gb.DivergenceError), match=r"differ|diverged"):
         train_and_compare(tuned=True)
@@ -59,16 +85,19 @@ def test_a_missing_barrier(monkeypatch, barrier):
         (lambda cupy, x: x.set(np.ones(x.shape, "float32")), "H2D transfers"),
         (lambda cupy, x: cupy.cuda.runtime.memcpy(0, x.data.ptr, 4, 2), "a transfer"),
         (lambda cupy, x: cupy.cuda.Device().synchronize(), "waiting"),
-        (lambda cupy, x: x + x, "an allocation"),
-        (lambda cupy, x: cupy.matmul(x[0], x[0], out=x[1]), "cuBLAS"),
+        (lambda cupy, x: cupy.cuda.Memory(8), "an allocation"),
+        (lambda cupy, x: cupy.dot(x[0], x[0], out=x[1]), "cuBLAS"),
     ],
 )
-def test_a_forbidden_call_during_capture(cupy, monkeypatch, fault, complaint):
-    from gradbook.backends.gpu.fused import Launch
+def test_a_forbidden_call_during_capture(
+    cupy, monkeypatch, fault, complaint, by_graphs
+):
+    from gradbook.backends.gpu.fused import FusedStep
 
+    by_graphs()
     x = cupy.ones((2, 2, 2), "float32")
     with monkeypatch.context() as patch:
-        patch.setattr(Launch, "__call__", lambda *_: fault(cupy, x))
+        patch.setattr(FusedStep, "__call__", lambda *_: fault(cupy, x))
         with pytest.raises(RuntimeError, match=complaint):
             train_and_compare(tuned=True)
     train_and_compare(tuned=True)  # the failed capture was closed
@@ -106,8 +135,8 @@ UNSUPPORTED = {
     "an FFT": lambda cupy: cupy.fft.fft(cupy.ones(4)),
     "float16": lambda cupy: cupy.ones(3, "float16"),
     "complex numbers": lambda cupy: cupy.ones(3, "complex64"),
-    "a warp intrinsic": lambda cupy: raw(cupy, "__shfl_down_sync(~0u, 1, 1);"),
-    "dynamic shared memory": lambda cupy: raw(cupy, shared_mem=64),
+    "most warp intrinsics": lambda cupy: raw(cupy, "__shfl_down_sync(~0u, 1, 1);"),
+    "too much shared memory": lambda cupy: raw(cupy, shared_mem=2**16),
     "too large a block": lambda cupy: raw(cupy, threads=1025),
 }
 
@@ -120,7 +149,7 @@ def test_what_it_cannot_do_raises(cupy, what):
 
 def test_a_call_that_it_does_not_define_raises(cupy):
     with pytest.raises(cupy.cuda.runtime.CUDARuntimeError):
-        cupy.cuda.runtime.memGetInfo()
+        cupy.cuda.runtime.deviceGetLimit(0)
 
 
 def test_a_kernel_must_pass_nvidias_compiler_too(cupy):

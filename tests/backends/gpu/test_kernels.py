@@ -11,6 +11,7 @@ import gradbook as gb
 from gradbook.activations import ACTIVATIONS
 from gradbook.adaptive import OPTIMIZERS
 from gradbook.backends.gpu import kernels
+from gradbook.backends.gpu.residence import TILES
 from gradbook.backends.gpu.tiling import DEPTH, MOST_PARTS, tiling
 from gradbook.losses import binary_cross_entropy, softmax_cross_entropy
 
@@ -19,6 +20,7 @@ MARGIN, UNTOUCHED = 300, -7.0  # a block's worth of entries that no kernel may w
 
 def every_kernel(dtype):
     yield kernels.send_back(dtype)
+    yield kernels.uniform()
     yield from (kernels.gather(dtype, data) for data in kernels.C_TYPES)
     for shape in product((1, 4), (1, 4), (False, True), (False, True)):
         if shape[2] or not shape[3]:  # no step multiplies two transposes
@@ -32,8 +34,14 @@ def every_kernel(dtype):
     yield from (kernels.update(dtype, kind(0.1)) for kind in OPTIMIZERS.values())
 
 
+def resident_kernel(tile):
+    formulas = ACTIVATIONS["relu"], softmax_cross_entropy, gb.Nesterov(0.1)
+    return kernels.resident("float32", *formulas, tile)
+
+
 def test_the_list_of_kernels_uses_every_file():
     sources = [kernel.source for kernel in every_kernel("float32")]
+    sources.append(resident_kernel(TILES[0]).source)
     for file in kernels.FOLDER.glob("*.cu"):
         first_line = file.read_text("utf-8").splitlines()[0]
         assert any(first_line in source for source in sources), file
@@ -53,6 +61,7 @@ def in_one_file(listed):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_every_kernel_compiles_and_fits_in_registers(cupy, dtype, arch):
     nvrtc, listed = cupy.cuda.nvrtc, list(every_kernel(dtype))
+    listed += [resident_kernel(TILES[0])] * (dtype == "float32")
     program = nvrtc.createProgram(in_one_file(listed), "all.cu", [], [])
     try:
         nvrtc.compileProgram(program, [f"-arch=sm_{arch}", "--ptxas-options=-v"])
@@ -69,7 +78,7 @@ def test_every_kernel_compiles_and_fits_in_registers(cupy, dtype, arch):
 
 
 def test_a_threads_number_does_not_wrap_at_32_bits(cupy):
-    name, source = kernels.send_back("float32")
+    name, source, _ = kernels.send_back("float32")
     far = kernels.Kernel(name, source.replace("blockIdx.x", "(1u << 24)"))
     ones, delta = cupy.ones(256, "float32"), cupy.full(256, UNTOUCHED, "float32")
     far.compiled()((1,), (256,), (ones, 1, ones, 256, delta))
@@ -129,7 +138,7 @@ def test_product(fused, guarded, M, N, K, parts, layout):
         for x, order in zip((A, B), layout, strict=True)
     )
     out = guarded(unwritten(parts or tiling(M, N, K).parts, M * N + M))
-    fused.product(a, b, out, row_sums=out[0, M * N :])()
+    fused.product(a, b, out, row_sums=out[0, M * N :])
     assert_close(out.get().sum(axis=0), np.append(A @ B, A.sum(axis=1)))
 
 
@@ -142,13 +151,59 @@ def test_a_tiling_covers_the_sum_with_no_empty_part():
 
 
 @pytest.mark.parametrize(("count", "width"), [(1, 1), (7, 37), (3, 257)])
-def test_gather(fused, guarded, count, width):
-    X, order = normal(40, width), np.random.default_rng(0).permutation(40)
-    batch = guarded(unwritten(count, width))
-    place = guarded(order), guarded([1]), 2, 9  # the fourth batch of nine
-    kernel = kernels.gather("float64", "float64")
-    fused.per_entry(kernel, batch.size, guarded(X), *place, count, width, batch)()
-    assert_close(batch, X[order[27 : 27 + count]])
+def test_gather(guarded, count, width):
+    from gradbook.backends.gpu.staging import gather
+
+    X, rows = normal(80, width), np.random.default_rng(0).permutation(40)[:count]
+    stage = guarded(unwritten(count + 1, width + 2))
+    gather(guarded(X)[::-2], guarded(rows), stage)
+    wanted = np.pad(X[::-2][rows], [(0, 1), (0, 2)], constant_values=np.nan)
+    assert_close(stage, wanted)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2**40])
+def test_the_card_draws_numpys_random_numbers(cupy, seed):
+    from gradbook.backends.gpu.whole_step import CapturedStep, generator_state
+
+    step = CapturedStep(0, 0, 1, state=cupy.asarray(generator_state(seed, 7)))
+    rng = gb.layers.Step(seed, 7, 1).rng
+    for count in [1, 1, 3, 40_000, 2, 255]:  # an odd count leaves half a word over
+        found = step.random(cupy.empty(count)).get()
+        assert (found == rng.random(count, "float32")).all()
+
+
+def layouts_of(x):
+    """The same numbers, stored in the ways that slices and transposes leave them."""
+    yield x
+    yield x.copy(order="F")
+    yield x[::-1].copy()[::-1]
+    yield x.repeat(2, axis=-1)[..., ::2]
+    if x.ndim > 1:
+        yield x.swapaxes(-1, -2).copy().swapaxes(-1, -2)
+        yield x.repeat(2, axis=-2)[..., ::2, :]
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(3, 4), (4, 5)],
+        [(1, 4), (4, 1)],
+        [(3, 1), (1, 5)],
+        [(4,), (4,)],
+        [(4,), (2, 4, 5)],
+        [(2, 3, 4), (4,)],
+        [(1, 3, 4), (1, 4, 2)],
+        [(2, 1, 3, 4), (3, 4, 5)],
+    ],
+)
+def test_cublas_multiplies_as_numpy_does(cupy, shapes):
+    from gradbook.backends.gpu import blas
+
+    A, B = (normal(*shape) for shape in shapes)
+    for a, b in product(layouts_of(cupy.asarray(A)), layouts_of(cupy.asarray(B))):
+        found = blas.matmul(a, b)
+        assert found.shape == (A @ B).shape
+        assert_close(found, A @ B)
 
 
 @pytest.mark.parametrize("name", ACTIVATIONS)
@@ -158,7 +213,7 @@ def test_activate(fused, guarded, name):
     z = parts.sum(axis=0) + bias
     A, slope = guarded(unwritten(7, 37)), guarded(unwritten(7, 37))
     arguments = guarded(parts), 11, guarded(bias), z.size, 37, A, slope
-    fused.per_entry(kernels.activate("float64", f), z.size, *arguments)()
+    fused.per_entry(kernels.activate("float64", f), z.size, *arguments)
     assert_close(A, f.f(z))
     assert_close(slope, f.f_prime(z))
 
@@ -167,7 +222,7 @@ def test_activate(fused, guarded, name):
 def test_send_back(fused, guarded, size):
     parts, slope, delta = normal(9, size), normal(size), guarded(unwritten(size))
     arguments = guarded(parts), 9, guarded(slope), size, delta
-    fused.per_entry(kernels.send_back("float64"), size, *arguments)()
+    fused.per_entry(kernels.send_back("float64"), size, *arguments)
     assert_close(delta, parts.sum(axis=0) * slope)
 
 
@@ -177,28 +232,26 @@ def test_send_back(fused, guarded, size):
 )
 def test_loss(cupy, fused, guarded, kind, K):
     rng, B = np.random.default_rng(K), 3
-    parts, bias, w = normal(2, B, K), normal(K), rng.random(8)
+    parts, bias, w = normal(2, B, K), normal(K), rng.random(B)
     parts[0, 0, -1] = 1000  # exp of this overflows
-    z, order = parts.sum(axis=0) + bias, rng.permutation(8)
-    rows, y = order[5:], rng.integers(max(2, K), size=8)
+    z, y = parts.sum(axis=0) + bias, rng.integers(max(2, K), size=B)
     if kind == "softmax":
-        function, target = softmax_cross_entropy, np.eye(K)[y[rows]]
+        function, target = softmax_cross_entropy, np.eye(K)[y]
         J = -(target * special.log_softmax(z, 1)).sum(axis=1)
         error = special.softmax(z, 1) - target
     elif kind == "binary":
-        function, error = binary_cross_entropy, special.expit(z) - y[rows, None]
-        J = np.logaddexp(0, z[:, 0]) - y[rows] * z[:, 0]
+        function, error = binary_cross_entropy, special.expit(z) - y[:, None]
+        J = np.logaddexp(0, z[:, 0]) - y * z[:, 0]
     else:
         function = gb.Network([1, K], loss="squared_error").loss_function()
-        y = normal(8, K)
-        J, error = ((z - y[rows]) ** 2).sum(axis=1) / 2, z - y[rows]
-    delta, losses = guarded(unwritten(B, K)), guarded(unwritten(8))
+        y = normal(B, K)
+        J, error = ((z - y) ** 2).sum(axis=1) / 2, z - y
+    delta, losses = guarded(unwritten(B, K)), guarded(np.ones(B))
     given = guarded(parts), 2, guarded(bias), K, guarded(y), guarded(w)
-    place = guarded(order), guarded([0]), 1, 5  # a short last batch
     kernel = kernels.loss("float64", function).compiled()
-    kernel((B,), (kernels.ROW_THREADS,), (*given, *place, delta, losses))
-    assert_close(delta, w[rows, None] * error / B)
-    assert_close(losses, np.append(unwritten(5), w[rows] * J))
+    kernel((B,), (kernels.ROW_THREADS,), (*given, delta, losses))
+    assert_close(delta, w[:, None] * error / B)
+    assert_close(losses, 1 + w * J)
 
 
 @pytest.mark.parametrize("kind", OPTIMIZERS.values())
@@ -210,14 +263,13 @@ def test_update(fused, guarded, kind):
     point = optimizer.probe(theta, *optimizer.state.values()).copy()
     decayed = point * (np.arange(size) < weights)
     arrays = [guarded(a) for a in (theta, point, *optimizer.state.values())]
-    table = guarded([optimizer.coefficients(t) for t in range(6)])
-    squares = guarded(np.ones(size))
-    given = guarded(parts), 3, size, weights, decay, B, squares, table, guarded([3]), 1
-    fused.per_entry(kernels.update("float64", optimizer), size, *given, *arrays)()
+    row, penalties = guarded(optimizer.coefficients(4)), guarded(np.ones(size))
+    given = guarded(parts), 3, size, weights, decay, B, penalties, row
+    fused.per_entry(kernels.update("float64", optimizer), size, *given, *arrays)
 
     optimizer.steps, state = 4, optimizer.state.values()
     optimizer.step(theta, lambda _: parts.sum(axis=0) + decay * decayed)
     expected = theta, optimizer.probe(theta, *state), *state
     for found, wanted in zip(arrays, expected, strict=True):
         assert_close(found, wanted)
-    assert_close(squares, 1 + B * decayed**2)
+    assert_close(penalties, 1 + B * decay / 2 * decayed**2)

@@ -15,20 +15,38 @@
 #define __host__
 #define __forceinline__ inline
 #define __align__(n) __attribute__((aligned(n)))
-#define __shared__ static  // blocks run one at a time
+#define __shared__ static  // blocks run one at a time, or else may not use it
+#define __launch_bounds__(...)
+#define __grid_constant__
+#define __restrict__  // g++ cannot know that a thread has waited
 #define __popc __builtin_popcount
 #define __popcll __builtin_popcountll
 
 struct dim3 { unsigned x, y, z; };
 extern dim3 threadIdx, blockIdx, blockDim, gridDim;
-void __syncthreads();
-void run_blocks(void (*thread)(), const unsigned* shape);
+extern char* dynamic_shared;
+void __syncthreads(), __nanosleep(unsigned), note_change();
+double swap_with_lane(double value, int distance);
+bool run_blocks(void (*thread)(), const unsigned* shape);  // false if it would hang
+
+template <class T> T __shfl_xor_sync(unsigned, T x, int distance) {
+  static_assert(std::is_floating_point_v<T>);
+  return swap_with_lane(x, distance);
+}
+inline void __threadfence() {}
+inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+  return (unsigned __int128)a * b >> 64;
+}
 
 template <class A, class B> auto min(A a, B b) { return b < a || a != a ? b : a; }
 template <class A, class B> auto max(A a, B b) { return b > a || a != a ? b : a; }
 template <class T> T normcdf(T z) { return erfc(-z * T(M_SQRT1_2)) / 2; }
 inline float normcdff(float z) { return normcdf(z); }
-template <class T> T atomicAdd(T* sum, T term) { return std::exchange(*sum, *sum + term); }
+template <class T> T atomicAdd(T* sum, T term) {
+  note_change();
+  return std::exchange(*sum, *sum + term);
+}
 inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
 
@@ -49,8 +67,8 @@ template <class... A> int sizes(void (*)(A...), int* out) {
 
 #define EXPORT_KERNEL(kernel)                                                       \
   extern "C" int argument_sizes(int* out) { return emulator::sizes(kernel, out); } \
-  extern "C" void run_grid(const unsigned* shape, char** arguments) {              \
+  extern "C" bool run_grid(const unsigned* shape, char** arguments) {              \
     emulator::arguments = arguments;                                               \
-    run_blocks([] { emulator::call(kernel); }, shape);                             \
+    return run_blocks([] { emulator::call(kernel); }, shape);                      \
   }
 #endif

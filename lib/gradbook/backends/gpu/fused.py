@@ -1,44 +1,29 @@
-"""One training step on the GPU as a few fused kernels: five for each layer."""
+"""One training step of a `Network` as a few fused kernels."""
 
-from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import cupy
 import numpy as np
 
 from gradbook.arrays import Array
 from gradbook.backends import rule
-from gradbook.backends.gpu import kernels
-from gradbook.backends.gpu.tiling import SIDE, blocks_for, tiling
+from gradbook.backends.gpu import blas, kernels
+from gradbook.backends.gpu.staging import Batch, address
+from gradbook.backends.gpu.tiling import SIDE, blocks_for, suits_cublas, tiling
 from gradbook.backends.rule import Chain
 from gradbook.optimizers.rules import Optimizer
-from gradbook.parameters import Parameters
 
 THREADS = 256
 NULL = 0
-OFFSET = object()  # stands for the step's number within its graph
 
 
-class Launch(NamedTuple):
-    """A compiled kernel with its arguments. Making it allocates nothing."""
-
-    kernel: Callable[..., None]
-    blocks: tuple[int, ...]
-    threads: int
-    arguments: tuple[Any, ...]
-
-    def __call__(self, offset: int = 0) -> None:
-        arguments = tuple(offset if a is OFFSET else a for a in self.arguments)
-        self.kernel(self.blocks, (self.threads,), arguments)
+def per_entry(kernel: kernels.Kernel, count: int, *arguments: Any) -> None:
+    """Launch one thread for each of `count` entries."""
+    kernel.compiled()((blocks_for(count, THREADS),), (THREADS,), arguments)
 
 
-def per_entry(kernel: kernels.Kernel, count: int, *arguments: Any) -> Launch:
-    """A launch with one thread for each of `count` entries."""
-    return Launch(kernel.compiled(), (blocks_for(count, THREADS),), THREADS, arguments)
-
-
-def product(a: Array, b: Array, out: Array, row_sums: Any = NULL) -> Launch:
+def product(a: Array, b: Array, out: Array, row_sums: Any = NULL) -> None:
     """`a @ b` in as many parts as `out` has rows. A factor may be a transpose."""
     (M, K), N = a.shape, b.shape[1]
     plan = tiling(M, N, K, parts=len(out))
@@ -46,97 +31,95 @@ def product(a: Array, b: Array, out: Array, row_sums: Any = NULL) -> Launch:
     kernel = kernels.product(a.dtype, plan.rows, plan.columns, *layout).compiled()
     part_size = out.strides[0] // out.itemsize
     arguments = a, b, M, N, K, plan.part_depth, out, row_sums, part_size
-    return Launch(kernel, (plan.tiles, plan.parts), SIDE * SIDE, arguments)
+    kernel((plan.tiles, plan.parts), (SIDE * SIDE,), arguments)
+
+
+def in_parts(a: Array, b: Array) -> Array:
+    """Parts that add up to `a @ b`, one to a row."""
+    (M, K), N = a.shape, b.shape[1]
+    if suits_cublas(M, N, K):
+        return blas.matmul(a, b).reshape(1, -1)
+    out = cupy.empty((tiling(M, N, K).parts, M * N), a.dtype)
+    product(a, b, out)
+    return out
 
 
 class FusedStep:
-    """The arrays that an epoch's steps share, and the launches that make one step.
+    """Called with a batch, launches the kernels of one step.
 
-    What changes from step to step is read from the device: `cursor` plus a launch's
-    offset is the step's number, which picks rows of `order` and a row of `table`.
+    Attributes:
+        totals: The losses so far: for each row of a batch, and each weight's penalty.
     """
 
-    def __init__(
-        self, model: Chain, data: Sequence[Array], optimizer: Optimizer, batch_size: int
-    ) -> None:
+    def __init__(self, model: Chain, optimizer: Optimizer, batch_size: int) -> None:
         self.model, self.optimizer = model, optimizer
-        self.batch_size = int(batch_size)  # a NumPy int32 would not arrive as an Index
         self.theta, self.dtype = model.theta.flat, model.theta.flat.dtype
         self.state = optimizer.state_for(self.theta)
         self.point = (
             model.theta.empty_like() if rule.looks_ahead(optimizer) else model.theta
         )
-        X, y, *weight = data
-        X = X if X.dtype.name in kernels.C_TYPES else X.astype(self.dtype)
-        self.X, self.y = map(cupy.ascontiguousarray, (X, y))  # kernels ignore strides
-        self.sample_weight = weight[0] if weight else NULL
-        steps = blocks_for(len(X), self.batch_size)
-        self.order, self.cursor = cupy.zeros(len(X), "int64"), cupy.zeros(1, "int64")
-        self.table = self._room(steps, len(optimizer.coefficient_names))
-        self.losses = self._room(len(X))
-        self.squares = cupy.zeros(len(self.theta) if model.weight_decay else 1)
+        self.totals = cupy.zeros(
+            batch_size + len(self.theta) * bool(model.weight_decay)
+        )
+        self.ones = cupy.ones((1, batch_size), self.dtype)
+        self.activate = kernels.activate(self.dtype, model.activation)
+        self.loss = kernels.loss(self.dtype, model.loss)
+        self.update = kernels.update(self.dtype, optimizer)
 
-    def launches(self, B: int) -> list[Launch]:
-        """A step on a batch of B rows."""
-        sizes = self.point.sizes
-        A = [self._room(B, width) for width in sizes[:-1]]
-        slope = {l: self._room(B, sizes[l]) for l in range(1, len(A))}
-        delta = self._room(B, sizes[-1])
-        return [*self._forward(A, slope, delta), *self._backward(A, slope, delta)]
+    def __call__(self, batch: Batch) -> None:
+        if batch.number == 0 and self.point is not self.model.theta:
+            self.point.flat[...] = self.optimizer.probe(self.theta, *self.state)
+        A, slopes, delta = self._forward(*batch.data)
+        gradient, size = self._backward(A, slopes, delta), len(self.theta)
+        decay = np.array(self.model.weight_decay, self.dtype)[()]  # a T, not a double
+        penalty = len(self.point.all_weights), decay, len(delta), self.totals
+        arrays = batch.coefficients, self.theta, self.point.flat, *self.state
+        per_entry(self.update, size, gradient, len(gradient), size, *penalty, *arrays)
 
     def _forward(
-        self, A: list[Array], slope: dict[int, Array], delta: Array
-    ) -> Iterator[Launch]:
-        W, b, dtype = self.point.weights, self.point.biases, self.dtype
-        place = self.order, self.cursor, OFFSET, self.batch_size
-        gather = kernels.gather(dtype, self.X.dtype)
-        yield per_entry(gather, A[0].size, self.X, *place, *A[0].shape, A[0])
-        for l in range(len(W)):
-            Z = self._room_for_parts(A[l], W[l].T)
-            yield product(A[l], W[l].T, Z)
-            if l + 1 < len(W):
-                kernel, out = kernels.activate(dtype, self.model.activation), A[l + 1]
-                shape = out.size, len(b[l])
-                yield per_entry(
-                    kernel, out.size, Z, len(Z), b[l], *shape, out, slope[l + 1]
-                )
-        loss = kernels.loss(dtype, self.model.loss).compiled()
-        logits, targets = (Z, len(Z), b[-1], len(b[-1])), (self.y, self.sample_weight)
-        arguments = *logits, *targets, *place, delta, self.losses
-        yield Launch(loss, (len(delta),), kernels.ROW_THREADS, arguments)
-
-    def _backward(
-        self, A: list[Array], slope: dict[int, Array], delta: Array
-    ) -> Iterator[Launch]:
-        W, sizes, B = self.point.weights, self.point.sizes, len(delta)
-        parts = min(tiling(n_out, n_in, B).parts for n_in, n_out in pairwise(sizes))
-        gradient = self._room(parts, len(self.theta))
-        first: Any = Parameters(sizes, gradient[0])
-        for l in reversed(range(len(W))):
-            start = (first.weights[l].data.ptr - gradient.data.ptr) // gradient.itemsize
-            yield product(delta.T, A[l], gradient[:, start:], first.biases[l])
-            if l > 0:
-                sent = self._room_for_parts(delta, W[l])
-                yield product(delta, W[l], sent)
-                delta, kernel = self._room(B, sizes[l]), kernels.send_back(self.dtype)
-                yield per_entry(
-                    kernel, delta.size, sent, len(sent), slope[l], delta.size, delta
-                )
-        yield self._update(gradient, B)
-
-    def _update(self, gradient: Array, B: int) -> Launch:
-        kernel, size = kernels.update(self.dtype, self.optimizer), len(self.theta)
-        decay = np.array(self.model.weight_decay, self.dtype)[()]  # a T, not a double
-        penalty = len(self.point.all_weights), decay, B, self.squares
-        step = self.table, self.cursor, OFFSET
-        arrays = self.theta, self.point.flat, *self.state
-        return per_entry(
-            kernel, size, gradient, len(gradient), size, *penalty, *step, *arrays
+        self, X: Array, y: Array, sample_weight: Any = NULL
+    ) -> tuple[list[Array], list[Array], Array]:
+        W, b, B = self.point.weights, self.point.biases, len(X)
+        A: list[Array] = [X]
+        slopes: list[Array] = []
+        for l in range(len(W) - 1):
+            Z = in_parts(A[l], W[l].T)
+            a, slope = (cupy.empty((B, len(b[l])), self.dtype) for _ in range(2))
+            per_entry(
+                self.activate, a.size, Z, len(Z), b[l], a.size, len(b[l]), a, slope
+            )
+            A, slopes = [*A, a], [*slopes, slope]
+        Z, delta = in_parts(A[-1], W[-1].T), cupy.empty((B, len(b[-1])), self.dtype)
+        arguments = (
+            Z,
+            len(Z),
+            b[-1],
+            len(b[-1]),
+            y,
+            sample_weight,
+            delta,
+            self.totals[-B:],
         )
+        self.loss.compiled()((B,), (kernels.ROW_THREADS,), arguments)
+        return A, slopes, delta
 
-    def _room(self, *shape: int) -> Any:
-        return cupy.empty(shape, self.dtype)
-
-    def _room_for_parts(self, a: Array, b: Array) -> Array:
-        (M, K), N = a.shape, b.shape[1]
-        return self._room(tiling(M, N, K).parts, M * N)
+    def _backward(self, A: list[Array], slopes: list[Array], delta: Array) -> Array:
+        """Parts that add up to the gradient, one to a row."""
+        W, sizes, B = self.point.weights, self.point.sizes, len(delta)
+        large = any(suits_cublas(n_out, n_in, B) for n_in, n_out in pairwise(sizes))
+        parts = min(tiling(n_out, n_in, B).parts for n_in, n_out in pairwise(sizes))
+        gradient = cupy.empty((1 if large else parts, len(self.theta)), self.dtype)
+        first: Any = self.point.like(gradient[0])
+        for l in reversed(range(len(W))):
+            dW, db = first.weights[l], first.biases[l]
+            if large:
+                blas.multiply(delta.T[None], A[l][None], dW[None])
+                blas.multiply(self.ones[None, :, :B], delta[None], db[None, None])
+            else:
+                start = (address(dW) - address(gradient)) // gradient.itemsize
+                product(delta.T, A[l], gradient[:, start:], db)
+            if l > 0:
+                sent, delta = in_parts(delta, W[l]), cupy.empty_like(slopes[l - 1])
+                arguments = sent, len(sent), slopes[l - 1], delta.size, delta
+                per_entry(kernels.send_back(self.dtype), delta.size, *arguments)
+        return gradient

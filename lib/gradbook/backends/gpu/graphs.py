@@ -1,61 +1,83 @@
-"""The GPU's tuned path: capture many fused steps in a CUDA graph, and replay it."""
+"""Write down the launches of some steps in a CUDA graph, to be replayed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import RLock
 from typing import Any
 
 import cupy
 
-from gradbook.arrays import Array
-from gradbook.backends.gpu.fused import FusedStep, Launch
+from gradbook.backends.gpu import blas
+from gradbook.backends.gpu.staging import Batch, Stage
 
-STEPS_IN_A_GRAPH = 16
+_one_at_a_time = RLock()
 
 
-def capture(steps: Sequence[Sequence[Launch]], cursor: Array) -> Any:
-    """A graph that takes these steps, and then moves the cursor past them."""
-    with cupy.cuda.Stream(non_blocking=True) as stream:
+def capture(work: Callable[[], object], stream: Any, memory: Any) -> Any:
+    """A graph of all that `work` launches. Its new arrays come from `memory`."""
+    with stream, cupy.cuda.using_allocator(memory.malloc), products_by_blas(stream):
         stream.begin_capture()
         try:
-            for offset, launches in enumerate(steps):
-                for launch in launches:
-                    launch(offset)
-            cursor += len(steps)
+            work()
         finally:
             graph = stream.end_capture()
     return graph
 
 
-class CapturedEpoch:
-    """Called with an order of the rows, queues an epoch and returns its loss to come.
+class Graphs:
+    """Takes the steps on a stage by replaying a graph of them.
 
-    The memory pool knows nothing of graphs, so this object keeps alive every array
-    that they use, and nothing is allocated while they are captured.
+    CuPy's memory pool knows nothing of graphs, and would hand a step's temporary arrays
+    to others while a replay still wrote to them. So they come from a pool of our own,
+    whose blocks we hold for as long as the graphs.
     """
 
-    def __init__(self, step: FusedStep, table: Callable[[int], Array]) -> None:
-        self.step, self.table = step, table
-        batches, short = divmod(len(step.X), step.batch_size)
-        repeats, left = divmod(batches, STEPS_IN_A_GRAPH)
-        self.full = step.launches(step.batch_size)
-        self.last = [self.full] * left + ([step.launches(short)] if short else [])
-        step.cursor += 0  # compile this kernel now, and not during the capture
-        self.graphs = []
-        for steps, times in [([self.full] * STEPS_IN_A_GRAPH, repeats), (self.last, 1)]:
-            if steps and times:
-                self.graphs += [(capture(steps, step.cursor), len(steps))] * times
+    def __init__(self, stage: Stage, step: Callable[[Batch], None]) -> None:
+        outside, allocate = cupy.cuda.get_current_stream(), cupy.cuda.get_allocator()
+        stream, card = cupy.cuda.Stream(non_blocking=True), cupy.cuda.Device().id
+        blocks: list[Any] = []
 
-    def __call__(self, order: Array, after_steps: Callable[[int], object]) -> Array:
-        step, optimizer = self.step, self.step.optimizer
-        step.order.set(order)
-        step.table.set(self.table(len(step.table)))
-        step.cursor.fill(0)
-        step.squares.fill(0)
-        step.point.flat[...] = optimizer.probe(step.theta, *step.state)
-        for graph, steps in self.graphs:
-            graph.launch()
-            optimizer.steps += steps
-            after_steps(steps)
-        total = step.losses.sum(dtype="float64")
-        if step.model.weight_decay:
-            total += step.model.weight_decay / 2 * step.squares.sum()
-        return total / len(order)
+        def lend(size: int) -> Any:
+            with outside:
+                blocks.append(allocate(size))
+            view = cupy.cuda.UnownedMemory(blocks[-1].ptr, size, None, card)
+            return cupy.cuda.MemoryPointer(view, 0)
+
+        def steps_on(rows: int) -> Any:
+            return capture(lambda: [*map(step, stage.batches(rows))], stream, pool)
+
+        pool = cupy.cuda.MemoryPool(lend)
+        cupy.cuda.device.get_cublas_handle()  # which cannot be made during a capture
+        try:
+            self.graphs = {rows: steps_on(rows) for rows in stage.lengths}
+            self.blocks = blocks.copy()
+        finally:
+            blocks.clear()  # the pool may outlive us, and must not keep them
+        self.nbytes = sum(block.mem.size for block in self.blocks)
+
+    def __call__(self, rows: int) -> None:
+        self.graphs[rows].launch()
+
+
+@contextmanager
+def products_by_blas(stream: Any) -> Iterator[None]:
+    """On this stream, let `@` mean `blas.matmul`, so that formulas need not change."""
+
+    def by_blas(usual: Any) -> Any:
+        def matmul(a: Any, b: Any, out: Any = None, **options: Any) -> Any:
+            if cupy.cuda.get_current_stream().ptr != stream.ptr:  # another thread's
+                return usual(a, b, **options, **({} if out is None else {"out": out}))
+            if out is None:
+                return blas.matmul(a, b)
+            out[...] = blas.matmul(a, b)
+            return out
+
+        return matmul
+
+    with _one_at_a_time:
+        usual = cupy.ndarray.__matmul__, cupy.matmul
+        cupy.ndarray.__matmul__, cupy.matmul = map(by_blas, usual)
+        try:
+            yield
+        finally:
+            cupy.ndarray.__matmul__, cupy.matmul = usual

@@ -5,6 +5,7 @@ from typing import NamedTuple
 SIDE, DEPTH = 16, 32  # as in product.cu
 ENOUGH_BLOCKS = 256  # about two for each multiprocessor of a large card
 MOST_PARTS = 32  # the kernel that follows must add them up
+LARGE = 10**8  # multiplications
 
 
 class Tiling(NamedTuple):
@@ -26,6 +27,11 @@ def tiling(M: int, N: int, K: int, parts: int | None = None) -> Tiling:
     rounds_each = blocks_for(rounds, wanted)
     parts = parts or blocks_for(rounds, rounds_each)
     return Tiling(rows, columns, tiles, parts, rounds_each * DEPTH)
+
+
+def suits_cublas(M: int, N: int, K: int) -> bool:
+    """Whether (M × K) times (K × N) is large enough for cuBLAS to beat our kernel."""
+    return M * N * K >= LARGE
 
 
 def blocks_for(count: int, each: int) -> int:

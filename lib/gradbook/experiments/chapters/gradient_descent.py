@@ -10,7 +10,7 @@ from gradbook import plots
 from gradbook.arrays import Array
 from gradbook.checks import Indexed
 from gradbook.checks.values import by_outcome, walk
-from gradbook.training.epochs import epoch_order
+from gradbook.training.shuffles import epoch_order
 
 
 def late_factor(H: Array, alpha: float) -> float:

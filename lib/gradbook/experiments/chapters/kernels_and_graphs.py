@@ -10,6 +10,8 @@ from gradbook import plots
 from gradbook.arrays import Array
 from gradbook.experiments import costs
 from gradbook.experiments.costs import Operation
+from gradbook.losses import softmax
+from gradbook.network import Network
 from gradbook.optimizers.rules import SGD
 
 
@@ -28,6 +30,23 @@ def tile_reads(M: int, N: int, K: int, H: int, W: int, D: int) -> int:
         block_and_round = i // H, j // W, k // D
         fetches |= {(block_and_round, "A", i, k), (block_and_round, "B", k, j)}
     return len(fetches)
+
+
+def banded_layer() -> dict[str, Any]:
+    """A small softmax regression's arrays, cut into bands and tiles two wide."""
+    rng, net = np.random.default_rng(0), Network([6, 4], dtype="float64")
+    A, y = rng.normal(size=(5, 6)), rng.integers(4, size=5)
+    Z, gradient = net.logits(A), net.loss_and_gradient(A, y)[1].weights[0]
+
+    def tiles(W: Array) -> Array:
+        return W.reshape(2, 2, 3, 2).swapaxes(1, 2)
+
+    def bands(M: Array) -> list[Array]:
+        return np.hsplit(M, M.shape[1] // 2)
+
+    delta = softmax(Z) - np.eye(4)[y]
+    cut = {"Z": bands(Z), "A": bands(A), "Delta": bands(delta), "B": len(A)}
+    return cut | {"W": tiles(net.weights[0]), "gradient": tiles(gradient)}
 
 
 def draw_launches() -> None:

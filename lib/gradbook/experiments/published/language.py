@@ -47,9 +47,12 @@ def untrained(seed: int, device: str = "cpu") -> gb.Model:
     return gpt.model(65, CONTEXT, 128, 4, 4, bias=False, seed=seed, device=device)
 
 
-def follow(recipe: Recipe, net: gb.Model, tokens: Array, seed: int) -> Iterator[float]:
+def follow(
+    recipe: Recipe, net: gb.Model, tokens: Array, seed: int, stages: int = STAGES
+) -> Iterator[float]:
     """Train `net` on the tokens, and yield the mean loss of each stage as it ends."""
-    X, y = gb.windows(tokens, CONTEXT, stride=1 if recipe.overlap else CONTEXT)
+    context = net.layers[1].context
+    X, y = gb.windows(tokens, context, stride=1 if recipe.overlap else context)
     rng, B = np.random.default_rng([seed, 1]), recipe.batch_size
     order = rng.choice(len(X), recipe.steps * B, replace=recipe.overlap)
 
@@ -57,7 +60,7 @@ def follow(recipe: Recipe, net: gb.Model, tokens: Array, seed: int) -> Iterator[
     cosine = gb.Cosine(recipe.peak, recipe.steps - warmup, recipe.floor * recipe.peak)
     rule = recipe.method(gb.Warmup(cosine, warmup), beta2=0.99, weight_decay=0.1)
     rule = rule.using(gb.Clip(1.0))
-    for rows in np.split(order, STAGES):
+    for rows in np.split(order, stages):
         history = gb.train(net, X[rows], y[rows], rule, batch_size=B, progress=False)
         yield history.loss[0]
 

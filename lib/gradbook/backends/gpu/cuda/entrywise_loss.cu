@@ -6,5 +6,5 @@ __device__ T row_loss(T* row, Index K, const Target* targets, Index sample) {
     FORMULA  // sets J and row[k] from z and y
     sum += J;
   }
-  return block_sum(sum);
+  return sum_of_all(sum);
 }

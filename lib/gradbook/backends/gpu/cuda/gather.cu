@@ -1,8 +1,11 @@
-// batch = X[rows], as T. One thread for each entry.
+// stage = X[rows], converted. The threads with one threadIdx.y share a row.
 extern "C" __global__ void gather(
-    const Data* X, const Index* order, const Index* cursor, Index offset,
-    Index batch_size, Index count, Index width, T* batch) {
-  const Index* rows = order + (*cursor + offset) * batch_size;
-  Index i = thread_number();
-  if (i < count * width) batch[i] = T(X[rows[i / width] * width + i % width]);
+    const Data* __restrict__ X, Index stride, const Index* rows, Index count,
+    Index width, Staged* __restrict__ stage, Index pitch) {
+  Index n = Index(blockIdx.x) * blockDim.y + threadIdx.y;
+  if (n >= count) return;
+  const Data* row = X + rows[n] * stride;
+#pragma unroll 4
+  for (Index k = threadIdx.x; k < width; k += blockDim.x)
+    stage[n * pitch + k] = row[k];
 }

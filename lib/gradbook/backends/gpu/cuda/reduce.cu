@@ -14,7 +14,7 @@ __device__ T reduce(T value, Combine combine) {
   return result;
 }
 
-__device__ T block_sum(T x) { return reduce(x, [](T a, T b) { return a + b; }); }
-__device__ T block_max(T x) {
+__device__ T sum_of_all(T x) { return reduce(x, [](T a, T b) { return a + b; }); }
+__device__ T max_of_all(T x) {
   return reduce(x, [](T a, T b) { return maximum(a, b); });
 }
