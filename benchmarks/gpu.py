@@ -16,7 +16,7 @@ import numpy as np
 import peers
 from gpu_peers import TORCH_WAYS, Training
 from recording import record
-from timing import best_milliseconds
+from timing import SETTLE, best_milliseconds
 
 import gradbook as gb
 from gradbook.arrays import Array
@@ -98,7 +98,7 @@ def epoch_times(
 
     def times(names: Iterable[str], calls: int, epochs: int) -> dict[str, float]:
         work = {name: partial(in_calls, ready[name], calls, epochs) for name in names}
-        ms = best_milliseconds(work, turns=2).items()
+        ms = best_milliseconds(work, 2, SETTLE if SLOW & work.keys() else 0).items()
         return {name: float(f"{t / calls / epochs:.4g}") for name, t in ms}
 
     quick = [name for name in ready if name not in SLOW]

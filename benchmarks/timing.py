@@ -14,13 +14,15 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def best_milliseconds(
-    contenders: Mapping[str, Callable[[], object]], turns: int = 3
+    contenders: Mapping[str, Callable[[], object]],
+    turns: int = 3,
+    settle: float = SETTLE,
 ) -> dict[str, float]:
     """Each one's best time. In a turn, quick work is repeated for 0.1 s."""
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(turns):
         for name, work in contenders.items():
-            sleep(SETTLE)
+            sleep(settle)
             end = perf_counter() + 0.1
             while perf_counter() < end:
                 times[name].append(seconds(work))

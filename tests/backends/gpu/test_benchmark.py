@@ -34,7 +34,7 @@ def test_nothing_is_recorded_from_the_emulator(script, python, emulated, tmp_pat
 
 
 def test_a_row_of_results_gives_the_time_of_one_epoch(load, monkeypatch):
-    def a_millisecond_a_call(ready, turns):
+    def a_millisecond_a_call(ready, turns, settle):
         for work in [*ready.values()] * 3 * turns:
             work()
         return dict.fromkeys(ready, 1.0)
