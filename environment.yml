@@ -8,4 +8,4 @@ dependencies:
   - jupyterlab
   - pip
   - pip:
-      - --editable .[book,grading,mpi]
+      - --editable .[book,grading,mpi,numba]

@@ -29,15 +29,16 @@ TORCH = "torch==2.13.0"  # the tests compare the layers with it
 
 def parts(task: str, arguments: tuple[str, ...]) -> list[str]:
     """The extras that a task needs."""
+    printing = ["pdf"] if "--pdf" in arguments else []
     if task in ("test", "lint"):
         needed = [LIBRARY, "book", "pdf", "grading", "dev"]
         return [*needed, "pretrained", "mpi", "numba", gpu_extra()]
     if task in ("read", "build", "notebooks"):
-        return [LIBRARY, "book", "mpi", *(["pdf"] if "--pdf" in arguments else [])]
+        return [LIBRARY, "book", "mpi", "numba", *printing]
     if task in ("mark", "merge"):
         return [LIBRARY, "grading", "marking"]
     if task == "quiz":
-        return [LIBRARY, "grading", *(["pdf"] if "--pdf" in arguments else [])]
+        return [LIBRARY, "grading", *printing]
     return [LIBRARY, "grading"] if task in GRADING else [LIBRARY]
 
 

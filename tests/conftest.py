@@ -8,6 +8,7 @@ import hardware
 
 NEEDS_REAL_GPU = "needs a real GPU"
 os.environ["GRADBOOK_DEVICE"] = "cpu"
+os.environ["NUMBA_CACHE_DIR"] = str(hardware.LIB.parent / "_build/cache")
 sys.path.append(str(hardware.LIB))  # a borrowed GPU machine may not allow installing
 if not hardware.has_real_gpu() and not hardware.missing():
     sys.path[:0] = hardware.EMULATOR_PATH

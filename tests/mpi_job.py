@@ -14,7 +14,6 @@ import numpy as np
 import designs
 import gradbook as gb
 from gradbook.backends import ranks
-from gradbook.training import parallel
 
 N = 43
 rng = np.random.default_rng(0)

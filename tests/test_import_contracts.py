@@ -16,6 +16,7 @@ LINT = "import importlinter.cli as c; c.lint_imports_command()"
         ("losses", "import gradbook", "losses is not allowed to import gradbook.train"),
         ("backends/tape", "import gradbook.model", "tape -> gradbook.model"),
         ("training/loop", "def f(): from mpi4py import MPI", "loop -> mpi4py"),
+        ("network", "from llvmlite import ir", "network -> llvmlite"),
         ("__init__", "import cupyx", "gradbook -> cupyx"),
         ("unplaced", "", "- gradbook.unplaced"),
     ],

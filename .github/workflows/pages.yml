@@ -24,7 +24,7 @@ jobs:
         with:
           python-version: "3.12"
       - name: Install
-        run: python -m pip install --constraint constraints.txt --editable ".[book,pdf,mpi]"
+        run: python -m pip install --constraint constraints.txt --editable ".[book,pdf,mpi,numba]"
       - name: Build the site
         run: >-
           python -m gradbook build --out site --pdf --slides

@@ -60,7 +60,7 @@ def pip(runner, monkeypatch):
 def test_a_task_installs_only_what_it_needs_and_only_once(pip):
     assert list(pip("assign", "networks")) == ["."]
     assert list(pip("exercises")) == []
-    assert list(pip("read")) == [".[book]", ".[mpi]"]
+    assert list(pip("read")) == [".[book]", ".[mpi]", ".[numba]"]
     assert list(pip("build", "--pdf")) == [".[pdf]"]
     assert list(pip("grade")) == [".[grading]"]
     assert list(pip("read")) == []
@@ -69,14 +69,19 @@ def test_a_task_installs_only_what_it_needs_and_only_once(pip):
 def test_pins_are_preferred_but_never_stop_a_task(pip):
     assert "constraints.txt" in pip("assign")["."]
     installed = pip("read", fails=lambda words: "constraints.txt" in words)
-    assert list(installed) == [".[book]", ".[mpi]"]
+    assert list(installed) == [".[book]", ".[mpi]", ".[numba]"]
     assert "--only-binary" in installed[".[mpi]"]  # nobody waits for MPI to compile
+    assert "--only-binary" in installed[".[numba]"]
 
 
-def test_an_optional_part_is_left_out_with_a_word_and_not_asked_for_again(pip, capsys):
-    assert list(pip("read", fails=lambda words: "[mpi]" in words)) == [".[book]"]
+@pytest.mark.parametrize(("part", "other"), [("mpi", "numba"), ("numba", "mpi")])
+def test_an_optional_part_is_left_out_with_a_word_and_not_asked_for_again(
+    pip, capsys, part, other
+):
+    installed = pip("read", fails=lambda words: f"[{part}]" in words)
+    assert list(installed) == [".[book]", f".[{other}]"]
     printed = capsys.readouterr()
-    assert "without mpi" in printed.err and printed.out == ""
+    assert f"without {part}" in printed.err and printed.out == ""
     assert pip("read") == {}
 
 

@@ -64,4 +64,4 @@ class SplitBatches(Batches):
         losses = threads.together(work, count, meeting.abort)
         for share in self.shares[1:count]:
             self.grad.flat += share.grad.flat
-        return sum(losses)
+        return np.sum(losses)

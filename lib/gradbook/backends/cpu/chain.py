@@ -166,7 +166,7 @@ class CompiledStep:
     def _learn(
         self, run: Any, l: int, B: int, me: int, threads: int, room: Array
     ) -> None:
-        """This thread's part of layer l's gradient, δAᵀ, and of the optimizer's step."""
+        """This thread's part of layer l's gradient, δAᵀ, and of its update."""
         delta, (n_out, n_in) = self.delta[l + 1][:, :B], self.point.weights[l].shape
         own = units = share(n_out, me, threads)
         inputs = slice(n_in)

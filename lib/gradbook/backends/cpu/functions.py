@@ -47,7 +47,7 @@ def tanh(z: Value) -> Value:
 
 
 def log(x: Value) -> Value:
-    """Of x = 2ⁿ m, which is finite and positive. log m = 2 artanh((m − 1) / (m + 1))."""
+    """Of x = 2ⁿ m, finite and positive. log m = 2 artanh((m − 1) / (m + 1))."""
     digits = np.finfo(now().dtype).nmant
     n = (x.bits() - floats(0.5**0.5).bits()) >> digits
     m = (x.bits() - (n << digits)).bits()

@@ -58,7 +58,7 @@ def product(t: Value, a: Matrix, b: Matrix, c: Matrix) -> None:
 def _band(
     a: Matrix, b: Matrix, c: Matrix, top: Value, bottom: Value, columns: list[Lanes]
 ) -> None:
-    """Tiles one under another, each as tall as the registers and the rows left allow."""
+    """Tiles one under another, as tall as the registers and the rows left allow."""
     tallest = min(8, processor().registers * 3 // 4 // len(columns))
     for first in span(0, b.rows, DEPTH):
         start, ks = top, (first, minimum(first + DEPTH, b.rows))

@@ -29,7 +29,7 @@ _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 
 
 def cores() -> int:
-    """The least of the affinity, the container's quota, and BLAS's number of threads."""
+    """The least of the affinity, the container's quota, and BLAS's thread count."""
     if _is_helping.get():
         return 1
     has_affinity = hasattr(os, "sched_getaffinity")

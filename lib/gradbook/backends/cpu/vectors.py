@@ -132,7 +132,7 @@ class Variable(Value):
     def set(self, value: Value) -> None:
         now().code.store(value.ir, self.place)
 
-    def __iadd__(self, more: Any) -> "Variable":
+    def __iadd__(self, more: Any) -> "Variable":  # type: ignore[misc]
         self.set(self + more)
         return self
 
