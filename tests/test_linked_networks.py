@@ -93,7 +93,7 @@ def test_with_no_skip_or_mask_it_is_a_network(activation):
 @KINDS
 @pytest.mark.parametrize("optimizer", [gb.SGD, gb.Nesterov, gb.AdamW])
 @pytest.mark.parametrize("seed", range(4))
-def test_replayed_steps_equal_plain_ones(kind, optimizer, seed):
+def test_tuned_is_accepted_and_equals_the_plain_path(kind, optimizer, seed):
     net, _, X, y = problem(kind, seed, rows=26)
     twin = net.copy()
     for trained, tuned in [(net, True), (twin, False)]:

@@ -29,6 +29,7 @@ BLOCK_BYTES = 2**25
 GPU_BLOCK_BYTES = 2**29  # a GPU needs much more work to keep it busy
 WORTH_THREADS = 3 * 10**7  # rows times parameters
 FIXED = {"sizes", "layers", "state", "loss", "classifies", "dtype", "device"}
+OUR_ACTIVATIONS = tuple(ACTIVATIONS.values())  # a user may add to the table
 
 # The methods behind the objective: as it is trained, and as it is reported.
 TRAINED = {"loss_and_gradient", "objective_at", "loss_function", "forward", "backward"}
@@ -265,8 +266,7 @@ class BaseModel(ABC):
     def is_ours(self) -> bool:
         """Whether a pass runs only the library's code, which threads can share."""
         names = filter(None, [getattr(self, "activation", None), self.output])
-        homes = {getattr(ACTIVATIONS[name].f, "__module__", "") for name in names}
-        foreign = homes - {sigmoid.__module__}
+        foreign = any(ACTIVATIONS[name] not in OUR_ACTIVATIONS for name in names)
         return not (foreign or overrides.of(self) or overrides.in_modules())
 
     def _rehearse(self, X: Array) -> tuple[Shape, int]:

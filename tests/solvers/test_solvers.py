@@ -5,7 +5,6 @@ import pytest
 import scipy.sparse
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
-from threadpoolctl import threadpool_limits
 
 import awkward
 import gradbook as gb
@@ -192,10 +191,10 @@ def test_a_wild_value_that_does_not_fit_silences_its_feature(each_path, form):
 def test_threads_share_the_rows_and_reach_the_same_optimum(form, monkeypatch):
     monkeypatch.setattr(sweeps, "WORTH_THREADS", 0)
     X, y = noisy(301, 4, 3)
-    with threadpool_limits(3):
-        with sweeps.workers(1) as (_, threads):
-            assert threads == 3
-        found = solved(form(X), y, 3, 0.01)
+    monkeypatch.setattr(sweeps.threads, "cores", lambda: 3)
+    with sweeps.workers(1) as (_, threads):
+        assert threads == 3
+    found = solved(form(X), y, 3, 0.01)
     assert found.objectives[-1] == pytest.approx(least(X, y, 3, 0.01), rel=1e-4)
 
 

@@ -15,7 +15,7 @@ from gradbook import activations, backprop, losses
 from gradbook.activations import ACTIVATIONS, Activation
 from gradbook.adaptive import OPTIMIZERS
 from gradbook.linked_networks import RecurrentNetwork, WiredNetwork
-from gradbook.training import epochs
+from gradbook.training import eligibility, epochs
 from gradbook.training.batches import Batches
 from problems import blobs, random_problem
 
@@ -208,17 +208,17 @@ class Configured(gb.Network):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("lr", [0.1, gb.Warmup(gb.Cosine(0.1, 50), 5)])
 def test_the_librarys_own_code_is_still_tuned(kind, lr):
+    compiled = pytest.importorskip("gradbook.backends.cpu.epoch")
     for net in [
         gb.Network([4, 3]),
         gb.Network([4, 3], "gelu", "squared_error", output="tanh").copy(),
         Configured(),
-        WiredNetwork([4, 3]),
-        RecurrentNetwork([4, 2, 3]),
     ]:
-        rows = X[:, None] if isinstance(net, RecurrentNetwork) else X
-        data = net.checked_data(rows, y if net.classifies else np.eye(3)[y])
+        data = net.checked_data(X, y if net.classifies else np.eye(3)[y])
         run = epochs.choose_runner(Batches(net, data), copy.deepcopy(kind(lr)), 4, None)
-        assert run.func is epochs.recorded_epoch
+        assert isinstance(run, compiled.CompiledEpoch)
+    for net in WiredNetwork([4, 3]), RecurrentNetwork([4, 2, 3]):
+        assert net.is_ours() and not eligibility.users_code(net, kind(lr))
 
 
 class NoisyInputs(gb.Network):

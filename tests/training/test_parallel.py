@@ -166,6 +166,23 @@ def test_ranks_with_gpu_arrays_end_where_one_process_does(cupy, tmp_path):
         assert_like_one_process([rank[case] for rank in seen], case)
 
 
+def test_a_rank_keeps_its_share_of_blas_threads():
+    script = """if True:
+        import gradbook as gb
+        from mpi4py import MPI
+        from threadpoolctl import threadpool_info, threadpool_limits
+
+        def rate(step):
+            print(max(pool["num_threads"] for pool in threadpool_info()))
+            return 0.1
+
+        gb.backends.ranks.allowed_cores = lambda: {0, 1, 2}
+        with threadpool_limits(3):
+            gb.train(gb.Network([1, 2]), [[1]], [0], gb.SGD(rate), comm=MPI.COMM_WORLD)
+    """
+    assert launch(1, "-c", script).split()[-1] == "3"
+
+
 def test_options_that_do_not_fit_are_refused():
     script = """if True:
         from mpi4py import MPI

@@ -17,7 +17,7 @@ N = 1000
 
 
 class Tempered(gb.Network):
-    """Has a setting of its own, and state that a recording would freeze."""
+    """Has a setting of its own, and state that a tuned path would freeze."""
 
     temperature = 1.0
 

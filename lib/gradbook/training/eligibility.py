@@ -28,7 +28,7 @@ from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array
 from gradbook.backends import rule
 from gradbook.backends.rule import Chain
-from gradbook.base_model import BaseModel
+from gradbook.base_model import OUR_ACTIVATIONS, BaseModel
 from gradbook.model import Model
 from gradbook.muon import Muon
 from gradbook.network import Network
@@ -38,8 +38,7 @@ from gradbook.optimizers.schedules import SCHEDULES, is_plain
 from gradbook.support import overrides
 from gradbook.training.batches import Batches
 
-# Copies, since a user may add to the tables.
-OUR_ACTIVATIONS = tuple(ACTIVATIONS.values())
+# A copy, since a user may add to the table.
 OUR_OPTIMIZERS = tuple(adaptive.OPTIMIZERS.values())
 OUR_TRANSFORMS = transforms.Clip, transforms.WeightDecay
 _EXPORTED = (getattr(layers, name) for name in layers.__all__)

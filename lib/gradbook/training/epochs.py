@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from gradbook.arrays import Array, array_module
 from gradbook.backends import cpu
+from gradbook.backends.cpu import threads
 from gradbook.optimizers.rules import Optimizer
 from gradbook.training import eligibility, split
 from gradbook.training.batches import Batches
@@ -53,7 +54,7 @@ def choose_runner(
             f"tuned='numba' needs a plain Network, not a {type(net).__name__}. Leave "
             "tuned out."
         )
-    if tuned == "numba" and not cpu.can_compile():
+    if tuned == "numba" and not cpu.has_numba():
         raise ImportError("tuned='numba' needs pip install 'numba>=0.61'")
     # Judged by one epoch, so that a run rounds alike however it is split into calls.
     pays = len(data[0]) >= WORTH_TUNING * batch_size
@@ -63,7 +64,8 @@ def choose_runner(
         from gradbook.training.gpu_epochs import tuned_runner  # it imports CuPy
 
         return tuned_runner(batches, optimizer, B)
-    if is_tuned and (chain := eligibility.chain(net, optimizer)) and cpu.can_compile():
+    chain = eligibility.chain(net, optimizer) if is_tuned else None
+    if chain and chain.theta.sizes[-1] <= cpu.MOST_OUTPUTS and cpu.can_compile():
         from gradbook.backends.cpu.epoch import CompiledEpoch  # it imports llvmlite
 
         table = eligibility.coefficients_ahead(net, optimizer)
@@ -76,7 +78,6 @@ def _by_formulas(
 ) -> Runner:
     """`run_epoch`, with large steps of the library's own code split among the cores."""
     net = batches.net
-    if may_split and net.device == "cpu" and (parts := split.parts_for(batches, B)) > 1:
-        design = net, batches.data, batches.seed, batches.transform
-        batches = split.SplitBatches(*design, parts=parts)
+    if may_split and net.device == "cpu" and threads.cores() > 1 and net.is_ours():
+        batches = split.SplitBatches(net, batches.data, batches.seed, batches.transform)
     return partial(run_epoch, batches, optimizer, B)

@@ -80,11 +80,11 @@ def train(
         validation: Data ``(X, y)`` to measure after each epoch, never trained on.
         progress: Whether to show a bar. By default one appears after two seconds.
         tuned: False runs the formulas line by line. True gives the same result to
-            rounding, faster: replayed calls for a `Network` on the CPU, and one long
-            kernel or a CUDA graph for any model on the GPU. It allows no `transform`
-            and no code of your own. Then, if the rate too is the library's, the
-            default is True from 12 steps an epoch. "numba" compiles the CPU's step,
-            which takes a few seconds and pays on long runs of small batches.
+            rounding, faster: compiled kernels for a `Network` on the CPU, if Numba is
+            installed, and one long kernel or a CUDA graph for any model on the GPU. It
+            allows no `transform` and no code of your own. Then, if the rate too is the
+            library's, the default is True from 12 steps an epoch. "numba" is True on
+            the CPU, but raises if Numba is missing.
         comm: An mpi4py communicator, whose ranks all make this call and share each
             batch. They end with the weights that one process would, to rounding.
         sharded: With `comm`, X, y and `sample_weight` are this rank's rows alone,
@@ -147,7 +147,8 @@ def train(
         check = partial(watching.check_epoch, net, optimizer, steps, objectives)
         by_layers = isinstance(net, Model) and net.device == "cpu"
         memory = heap.keeping_freed_memory if by_layers else nullcontext
-        cores = threads.team if net.device == "cpu" else nullcontext
+        # A rank has no threads of ours, so BLAS keeps its share of the cores.
+        cores = threads.team if net.device == "cpu" and alone else nullcontext
         with Progress(epochs * steps, progress) as bar, memory(), cores():
             course = Course(net, optimizer, run, order, check, bar)
             return _history(course, epochs, validation)

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 from threading import Barrier, BrokenBarrierError
 from typing import Any
@@ -12,37 +11,35 @@ import numpy as np
 
 from gradbook.arrays import Array
 from gradbook.backends.cpu import threads
+from gradbook.base_model import BaseModel
 from gradbook.layers.step import Step
+from gradbook.parameters import Shape
 from gradbook.training.batches import Batches
 
 WORTH_A_PART = 2**20  # bytes kept for the backward pass. With fewer, Python is the cost
 
 
-def parts_for(batches: Batches, B: int) -> int:
+def parts_for(net: BaseModel, X: Array) -> int:
     """How many parts pay. Each has a whole gradient of its own, to be added up."""
-    net, X = batches.net, batches.data[0]
-    if threads.cores() == 1 or not net.is_ours():
-        return 1
     worth = max(WORTH_A_PART, net.theta.flat.nbytes)
-    return max(1, min(threads.cores(), B, B * net.bytes_kept(X) // worth))
+    return max(1, min(threads.cores(), len(X), len(X) * net.bytes_kept(X) // worth))
 
 
-@dataclass
 class SplitBatches(Batches):
     """Threads share a batch as ranks would, and get the result of the whole batch."""
 
-    parts: int = field(kw_only=True)
-
     def __post_init__(self) -> None:
         super().__post_init__()
-        twins = [copy.copy(self.net) for _ in range(self.parts)]  # they share θ
-        for twin in twins[1:]:  # every part moves the running statistics alike
-            vars(twin)["state"] = {k: a.copy() for k, a in self.net.state.items()}
-        self.shares = [Batches(twin, ()) for twin in twins]
-        self.grad = self.shares[0].grad
+        self.parts: dict[Shape, int] = {}  # by X's shape, which a transform may change
+        self.shares: list[Batches] = []
 
     def evaluate(self, point: Array, batch: Sequence[Array], step: Step) -> Array:
-        count = min(self.parts, step.rows)
+        X = batch[0]
+        if X.shape not in self.parts:
+            self.parts[X.shape] = parts_for(self.net, X)
+        if (count := self.parts[X.shape]) == 1:
+            return super().evaluate(point, batch, step)
+        self._renew_shares(count)
         meeting, offers = Barrier(count), [np.zeros(0)] * count
 
         def add_up(me: int, array: Array) -> Array:
@@ -65,3 +62,14 @@ class SplitBatches(Batches):
         for share in self.shares[1:count]:
             self.grad.flat += share.grad.flat
         return np.sum(losses)
+
+    def _renew_shares(self, count: int) -> None:
+        """At every step, since a schedule may have assigned to the model."""
+        self.shares += [Batches(self.net, ()) for _ in range(len(self.shares), count)]
+        self.shares[0].net, self.shares[0].grad = self.net, self.grad
+        for share in self.shares[1:count]:
+            share.net = copy.copy(self.net)  # it shares θ
+            # Every part moves the running statistics, which are vectors and counts.
+            vars(share.net)["state"] = {
+                k: a.copy() if a.ndim < 2 else a for k, a in self.net.state.items()
+            }

@@ -5,15 +5,17 @@ from functools import cache
 from importlib.util import find_spec
 
 OLDEST_LLVMLITE = (0, 44)  # it came with Numba 0.61
+MOST_OUTPUTS = 2**24  # kernels hold labels as floats, which could not tell more apart
 
 
 def can_compile() -> bool:
     """Whether Numba is here and allowed. Kernels use its code generator, llvmlite."""
-    return os.environ.get("NUMBA_DISABLE_JIT", "0") == "0" and _has_numba()
+    return os.environ.get("NUMBA_DISABLE_JIT", "") in ("", "0") and has_numba()
 
 
 @cache
-def _has_numba() -> bool:
+def has_numba() -> bool:
+    """Whether a version that will do is installed."""
     try:
         if not find_spec("numba"):
             return False

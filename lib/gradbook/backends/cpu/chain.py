@@ -6,7 +6,6 @@ any number of threads, to the last bit.
 
 import re
 from collections.abc import Sequence
-from functools import cache
 from itertools import count
 from typing import Any
 
@@ -67,6 +66,8 @@ class CompiledStep:
         self.point = theta
         if rule.looks_ahead(optimizer):
             self.point = self.changed["point"] = theta.empty_like()
+        self.activation = _activation(model.activation, dtype)
+        self.loss = _loss(model.loss, dtype)
         self.formula, constants = _without_constants(rule.statements(optimizer, dtype))
         constants["decay"] = model.weight_decay
         self.numbers = *optimizer.coefficient_names, *constants
@@ -138,16 +139,10 @@ class CompiledStep:
             units, columns = mine = parts[l]
             run(product, W[l - 1][units], A[l - 1][:, columns], A[l][mine])
             if l < D:
-                f = _activation(self.model.activation, self.dtype)
-                run(
-                    kernels.activate,
-                    b[l - 1][units],
-                    A[l][mine],
-                    slope[l][mine],
-                    fixed=[f],
-                )
+                layer = b[l - 1][units], A[l][mine], slope[l][mine]
+                run(kernels.activate, *layer, fixed=[self.activation])
                 run(kernels.transpose, A[l][mine], self.by_rows[l][columns, units])
-        body, fixed = _loss(self.model.loss, self.dtype)
+        body, fixed = self.loss
         arrays = (x[:, samples] for x in (A[D], self.y, scale, self.J))
         run(body, b[-1], *arrays, fixed=fixed)
         for l in range(D - 1, 0, -1):
@@ -197,7 +192,6 @@ def _readable(array: Array) -> Array:
     )
 
 
-@cache
 def _activation(activation: Activation, dtype: Any) -> tuple[Statement, ...]:
     f, f_prime = activation.f, activation.f_prime
     return tuple(trace(lambda z: (f(z), f_prime(z)), ["z"], ["a", "slope"], dtype))

@@ -34,9 +34,9 @@ def evaluate(
 
 
 def exp(x: Value) -> Value:
-    """eˣ, or 0 if that would be subnormal."""
+    """eˣ. It may be 0 if subnormal, and ∞ if within √2 of the largest float."""
     power, rest = _split(x)
-    return power * rest + power
+    return power * (1 + rest)
 
 
 def tanh(z: Value) -> Value:
@@ -47,19 +47,22 @@ def tanh(z: Value) -> Value:
 
 
 def log(x: Value) -> Value:
-    """Of x = 2ⁿ m, finite and positive. log m = 2 artanh((m − 1) / (m + 1))."""
-    digits = np.finfo(now().dtype).nmant
-    n = (x.bits() - floats(0.5**0.5).bits()) >> digits
-    m = (x.bits() - (n << digits)).bits()
+    """Of x = 2ⁿ m, where m is near 1: log m = 2 artanh((m − 1) / (m + 1))."""
+    digits, is_subnormal = np.finfo(now().dtype).nmant, x < np.finfo(now().dtype).tiny
+    bits = where(is_subnormal, x * 2**digits, x).bits()
+    n = (bits - floats(0.5**0.5).bits()) >> digits
+    m = (bits - (n << digits)).bits()
     s = (m - 1) / (m + 1)
     series = _polynomial([2 / (2 * k + 1) for k in range(digits // 5 + 1)], s * s)
-    return floats(n) * math.log(2) + s * series + 0 * x  # the last term keeps a NaN
+    found = floats(where(is_subnormal, n - digits, n)) * math.log(2) + s * series
+    at_the_ends = where(x < 0, math.nan, where(x.equals(0), -math.inf, x))
+    return where(x > 0, where(x < math.inf, found, x), at_the_ends)
 
 
 def log1p(u: Value) -> Value:
     """log(1 + u), with what the sum rounded away put back."""
     x = 1 + u
-    return log(x) + (u - (x - 1)) / x
+    return log(x) + where(abs(u) < 1, (u - (x - 1)) / x, 0)
 
 
 def ndtr(z: Value) -> Value:
@@ -71,7 +74,8 @@ def ndtr(z: Value) -> Value:
         return erfcx((4 / t - 4) / math.sqrt(2)) / 2 / t
 
     chebyshev, degree = np.polynomial.chebyshev, np.finfo(now().dtype).nmant // 2
-    coefficients = chebyshev.cheb2poly(chebyshev.chebinterpolate(smooth, degree))
+    u = chebyshev.chebpts1(degree + 1)  # `chebinterpolate` would lose a digit
+    coefficients = chebyshev.cheb2poly(chebyshev.chebfit(u, smooth(u), degree))
     t = 4 / (4 + abs(z))
     tail = exp(-0.5 * z * z) * t * _polynomial(list(coefficients), 2 * t - 1)
     return where(z > 0, 1 - tail, tail)
@@ -81,9 +85,7 @@ def _split(x: Value) -> tuple[Value, Value]:
     """2ⁿ and eʳ − 1, where x = n ln 2 + r and r is small."""
     digits, bias = np.finfo(now().dtype).nmant, np.finfo(now().dtype).maxexp - 1
     x = minimum(maximum(x, -bias * math.log(2)), (bias + 1) * math.log(2))
-    big = (
-        1.5 * 2**digits + bias
-    )  # adding it rounds, and leaves n + bias in the last bits
+    big = 1.5 * 2**digits + bias  # adding it leaves n + bias in the last bits
     rounded = x * (1 / math.log(2)) + big
     n = rounded - big
     r = x - n * LN2 - n * LN2_REST

@@ -6,12 +6,13 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, wait
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from threading import Lock
+from queue import SimpleQueue
+from threading import Lock, Semaphore, Thread
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -25,7 +26,7 @@ QUOTAS = (
 FIRST_REST, LONGEST_REST = 0.02, 1.0  # seconds
 
 _is_helping: ContextVar[bool] = ContextVar("is_helping", default=False)
-_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+_pool: ContextVar["_Pool | None"] = ContextVar("pool", default=None)
 
 
 def cores() -> int:
@@ -65,12 +66,20 @@ class _Hold:
         with self.lock:
             self.before, self.holders = self.before or self._now(), self.holders + by
             for blas, count in self.before.items():
-                blas.set_num_threads(1 if self.holders else count)
+                _set_threads(blas, 1 if self.holders else count)
             if not self.holders:
                 self.before = {}
 
     def _now(self) -> dict[Any, int]:
         return {b: b.num_threads for b in _blas("scipy.linalg" in sys.modules)}
+
+
+def _set_threads(blas: Any, count: int) -> None:
+    """Newer threadpoolctl obeys only the thread that asked first, until cleared."""
+    clear = getattr(blas, "clear_controlling_thread", lambda force: None)
+    clear(force=True)
+    blas.set_num_threads(count)
+    clear(force=True)
 
 
 @cache
@@ -81,8 +90,43 @@ def _blas(with_scipy: bool) -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+class _Pool:
+    """Work never waits for a thread. ThreadPoolExecutor would refuse it once the main
+    thread has ended, though a user's own thread may still be training."""
+
+    def __init__(self) -> None:
+        self.jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
+        self.jobs, self.idle = SimpleQueue(), Semaphore(0)
+        self.threads: list[Thread] = []
+
+    def submit(self, work: Callable[[], T]) -> "Future[T]":
+        if not self.idle.acquire(blocking=False):
+            thread = Thread(target=self._serve, name="gradbook")
+            thread.start()
+            self.threads.append(thread)
+        job: Future[T] = Future()
+        self.jobs.put((work, job))
+        return job
+
+    def close(self) -> None:
+        self.jobs.put(None)
+        for thread in self.threads:
+            thread.join()
+
+    def _serve(self) -> None:
+        _hold.change(0)  # under OpenMP, each thread has a setting of its own
+        for work, job in iter(self.jobs.get, None):
+            try:
+                report = partial(job.set_result, work())
+            except BaseException as error:
+                report = partial(job.set_exception, error)
+            self.idle.release()  # first, or the next job could start another thread
+            report()
+        self.jobs.put(None)  # for the next thread
+
+
 @contextmanager
-def team() -> Iterator[ThreadPoolExecutor]:
+def team() -> Iterator[_Pool]:
     """Threads for `together`, which end with the block. BLAS has just one meanwhile.
 
     BLAS's own threads spin while they wait, in the way of ours and of other programs.
@@ -91,8 +135,8 @@ def team() -> Iterator[ThreadPoolExecutor]:
         yield pool
         return
     _hold.change(+1)
-    try:  # a thread is made only if none is idle, and work must never wait in a queue
-        with ThreadPoolExecutor(2**16, "gradbook") as pool:
+    try:
+        with closing(_Pool()) as pool:
             token = _pool.set(pool)
             try:
                 yield pool
@@ -129,7 +173,7 @@ def together(
         jobs = []
         try:
             for me in range(1, count):  # the context holds NumPy's error settings
-                jobs.append(pool.submit(copy_context().run, helping, me))
+                jobs.append(pool.submit(partial(copy_context().run, helping, me)))
             return [copy_context().run(helping, 0), *(job.result() for job in jobs)]
         finally:
             call_off()
@@ -185,3 +229,5 @@ class Courtesy:
 
 
 _hold, courtesy = _Hold(), Courtesy()
+if hasattr(os, "register_at_fork"):  # a child has none of its parent's threads
+    os.register_at_fork(after_in_child=partial(_pool.set, None))
