@@ -6,11 +6,13 @@ any number of threads, to the last bit.
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import count
 from typing import Any
 
 import numpy as np
 
+from gradbook import activations
 from gradbook.activations import Activation
 from gradbook.arrays import Array
 from gradbook.backends import rule
@@ -66,7 +68,7 @@ class CompiledStep:
         self.point = theta
         if rule.looks_ahead(optimizer):
             self.point = self.changed["point"] = theta.empty_like()
-        self.activation = _activation(model.activation, dtype)
+        self.activation = _activation(model.activation, dtype, activations.LEAK)
         self.loss = _loss(model.loss, dtype)
         self.formula, constants = _without_constants(rule.statements(optimizer, dtype))
         constants["decay"] = model.weight_decay
@@ -192,7 +194,9 @@ def _readable(array: Array) -> Array:
     )
 
 
-def _activation(activation: Activation, dtype: Any) -> tuple[Statement, ...]:
+@cache
+def _activation(activation: Activation, dtype: Any, leak: float) -> kernels.Formula:
+    """The leak is only a key of the cache, since a user may change it."""
     f, f_prime = activation.f, activation.f_prime
     return tuple(trace(lambda z: (f(z), f_prime(z)), ["z"], ["a", "slope"], dtype))
 
