@@ -31,8 +31,9 @@ SETTINGS = {
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # or JAX takes most of the card
 }
 MANY = 20  # epochs in a long call, or calls of one epoch in a row
-SLOW = {"gradbook CPU", "gradbook eager", "PyTorch eager"}  # these take just one epoch
-SHAPES_SEED = 1
+# These take just one epoch.
+SLOW = {"gradbook CPU", "gradbook CPU tuned", "gradbook eager", "PyTorch eager"}
+SHAPES_SEED = 2  # one that no tuning has seen
 
 
 def ours(
@@ -54,7 +55,8 @@ def ours_by_graphs(sizes: Sequence[int], X: Array, y: Array, batch: int) -> Trai
 
 
 CONTENDERS: dict[str, Callable[..., Training]] = {
-    "gradbook CPU": partial(ours, device="cpu"),
+    "gradbook CPU": partial(ours, device="cpu", tuned=False),
+    "gradbook CPU tuned": partial(ours, device="cpu"),
     "gradbook eager": partial(ours, device="gpu", tuned=False),
     "gradbook graphs": ours_by_graphs,
     "gradbook tuned": partial(ours, device="gpu"),

@@ -26,7 +26,6 @@ from gradbook.support import inputs, overrides
 LIMIT = ContextVar("LIMIT", default=(10**9, "the limit is"))
 BLOCK_ROWS = 1024  # evaluating in blocks keeps the hidden layers' memory constant
 BLOCK_BYTES = 2**25
-GPU_BLOCK_BYTES = 2**29  # a GPU needs much more work to keep it busy
 WORTH_THREADS = 3 * 10**7  # rows times parameters
 FIXED = {"sizes", "layers", "state", "loss", "classifies", "dtype", "device"}
 OUR_ACTIVATIONS = tuple(ACTIVATIONS.values())  # a user may add to the table
@@ -256,7 +255,7 @@ class BaseModel(ABC):
     def rows_at_once(self, X: Array) -> int:
         """How many rows make a block, judged by what a pass over one of them keeps."""
         if self.device == "gpu":
-            return GPU_BLOCK_BYTES // self.bytes_kept(X) + 1
+            return devices.spare_gpu_bytes() // self.bytes_kept(X) + 1
         return min(BLOCK_ROWS, BLOCK_BYTES // self.bytes_kept(X) + 1)
 
     def bytes_kept(self, X: Array) -> int:

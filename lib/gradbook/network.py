@@ -9,7 +9,8 @@ import numpy as np
 from gradbook import backprop
 from gradbook.activations import ACTIVATIONS
 from gradbook.arrays import Array
-from gradbook.base_model import BLOCK_ROWS, GPU_BLOCK_BYTES, BaseModel
+from gradbook.backends import devices
+from gradbook.base_model import BLOCK_ROWS, BaseModel
 from gradbook.initializers import INITIALIZERS, Initializer, he, xavier
 from gradbook.losses import Loss, cross_entropy_for, squared_error
 from gradbook.parameters import Fixed, Layers, Parameters, Shape, parameter_count
@@ -106,7 +107,7 @@ class Network(BaseModel):
         if self.device == "cpu":
             return BLOCK_ROWS
         numbers = 2 * sum(self.sizes)  # Z and A
-        return GPU_BLOCK_BYTES // (numbers * self.theta.flat.itemsize) + 1
+        return devices.spare_gpu_bytes() // (numbers * self.theta.flat.itemsize) + 1
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "activation":

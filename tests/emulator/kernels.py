@@ -25,6 +25,12 @@ COMPILE += [
     f"-I{CUPY_HEADERS}",
 ]
 
+# A block that looks at the barrier's counter lets the others run.
+INSTRUCTIONS = {
+    "red.release": "atomicAdd(count, 1u);",
+    "ld.acquire": "let_blocks_run(), seen = *count;",
+}
+
 _compiling = []
 
 
@@ -79,6 +85,8 @@ class Function:
         _prepare()
         dynamic = r"extern __shared__ (\w+) (\w+)\[\];"
         source = re.sub(dynamic, r"#define \2 ((\1*)dynamic_shared)", source)
+        for instruction, equal in INSTRUCTIONS.items():
+            source = re.sub(rf'asm volatile\("{instruction}.*', equal, source)
         self.has_static_memory, self.shared_limit = "__shared__" in source, 48 * 1024
         whole = f'#include "on_cpu.h"\n{source}\nEXPORT_KERNEL({name})'
         library, sizes = ctypes.CDLL(build(whole)), (ctypes.c_int * 256)()

@@ -100,7 +100,7 @@ long changes;  // by atomic operations. With none, a sleeper has nothing to wake
 }  // namespace
 
 void __syncthreads() { pause_for(BLOCK); }
-void __nanosleep(unsigned) { pause_for(OTHER_BLOCKS); }
+void let_blocks_run() { pause_for(OTHER_BLOCKS); }
 void note_change() { changes++; }
 
 double swap_with_lane(double value, int distance) {

@@ -98,6 +98,12 @@ def gpu_name() -> str:
     return cuda.runtime.getDeviceProperties(cuda.Device().id)["name"].decode()
 
 
+@cache
+def spare_gpu_bytes() -> int:
+    """So much of the card's memory is not missed, and is enough to keep it busy."""
+    return module_for("gpu").cuda.runtime.memGetInfo()[1] // 16
+
+
 @contextmanager
 def explaining_full_memory() -> Iterator[None]:
     """Turn CuPy's lack of memory into an error with a remedy."""

@@ -75,7 +75,7 @@ def _bowl(z: Array, P: Array) -> tuple[Array, Array]:
 
 def blocks(problem: Problem, point: Point) -> Inverse:
     """A block Σ p(1 − p) a aᵀ for each class, from the rows where p(1 − p) matters."""
-    from scipy.linalg import cho_solve
+    from scipy.linalg.blas import dtrsv  # cho_solve is made for many columns
 
     curvatures = _curvatures(problem, point)
     if not point.theta.any():
@@ -98,9 +98,7 @@ def blocks(problem: Problem, point: Point) -> Inverse:
 
     def solve(g: Array) -> Array:
         pairs = zip(cycle(factors), g)
-        return np.array(
-            [cho_solve((U, False), r, check_finite=False) for U, r in pairs]
-        )
+        return np.array([dtrsv(U, dtrsv(U, r, trans=1)) for U, r in pairs])  # H = UᵀU
 
     return uncentred(problem, solve)
 

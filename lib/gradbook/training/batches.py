@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -52,8 +53,9 @@ class Batches:
     seed: int = 0
     transform: BatchTransform | None = None
 
-    def __post_init__(self) -> None:
-        self.grad = self.net.theta.empty_like()
+    @cached_property
+    def grad(self) -> Any:
+        return self.net.theta.empty_like()
 
     def placed(self, order: Array) -> Array:
         """Row numbers, where the data can be indexed by them."""

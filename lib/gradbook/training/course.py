@@ -31,23 +31,19 @@ class Course:
     optimizer: Optimizer
     run: Runner
     order: Callable[[int], Array]  # of the rows, from the epoch's number
-    check: Callable[[float, float], None]  # raises, given an epoch's report
+    check: Callable[[float, float], None]  # raises, given the loss and `largest`
     bar: Progress
 
     def __post_init__(self) -> None:
         # Epochs that run none of the user's code can be redone with no one the wiser.
-        self.may_hurry = hasattr(self.run, "only_queues") and is_plain(
-            self.optimizer.lr
-        )
+        only_queues = hasattr(self.run, "only_queues")
+        self.may_hurry = only_queues and is_plain(self.optimizer.lr)
         self.together = 1
 
     def advance(self, most: int) -> list[float]:
         """Take one epoch or, to keep a GPU from waiting, several. Return the losses."""
-        count, start, steps = (
-            min(most, self.together),
-            perf_counter(),
-            self.optimizer.steps,
-        )
+        count, steps = min(most, self.together), self.optimizer.steps
+        start = perf_counter()
         try:
             # Overflow is reported once, as divergence, not warned of at every step.
             with _all_or_nothing(self.net, self.optimizer), np.errstate(all="ignore"):
@@ -57,23 +53,22 @@ class Course:
             self.may_hurry, self.together = False, 1
             return []
         if self.may_hurry:
-            self.together = 1 + int(
-                UNCHECKED_SECONDS * count / (perf_counter() - start)
-            )
+            seconds_each = (perf_counter() - start) / count
+            self.together = 1 + int(UNCHECKED_SECONDS / seconds_each)
         return losses
 
     def _take(self, count: int) -> list[float]:
-        net, optimizer, reports = self.net, self.optimizer, []
-        for epoch in range(optimizer.epochs, optimizer.epochs + count):
-            loss = self.run(self.order(epoch), self.bar.advance)
-            reports.append(watching.report(net, optimizer, loss))
-        xp = array_module(reports[0])
-        seen = to_host(xp.stack(reports) if count > 1 else reports[0][None]).tolist()
-        if count > 1 and not all(watching.is_calm(*report) for report in seen):
+        net, optimizer = self.net, self.optimizer
+        report = array_module(net.theta.flat).empty(count + 1)
+        for k in range(count):
+            report[k] = self.run(self.order(optimizer.epochs + k), self.bar.advance)
+        report[-1] = watching.largest(net, optimizer)  # an overflow never goes away
+        *losses, largest = to_host(report).tolist()
+        if count > 1 and not all(watching.is_calm(loss, largest) for loss in losses):
             raise _CloserLook(optimizer.steps)
-        self.check(*seen[-1])
+        self.check(losses[-1], largest)
         optimizer.epochs += count
-        return [loss for loss, _ in seen]
+        return losses
 
 
 @contextmanager
@@ -100,10 +95,8 @@ def _all_or_nothing(net: BaseModel, optimizer: Optimizer) -> Iterator[None]:
         for name, array in kept.items():
             net.state[name][...] = array
         for name, value in values.items():
-            if isinstance(
-                value, type(theta)
-            ):  # in place: a GPU's graph has its address
-                state[name][...] = value
+            if isinstance(value, type(theta)):
+                state[name][...] = value  # in place: a GPU's graph has its address
             else:
                 state[name] = value
         error.add_note(

@@ -8,8 +8,9 @@ from gradbook.arrays import Array, array_module
 from gradbook.backends import cpu
 from gradbook.backends.cpu import threads
 from gradbook.optimizers.rules import Optimizer
-from gradbook.training import eligibility, split
+from gradbook.training import eligibility
 from gradbook.training.batches import Batches
+from gradbook.training.split import SplitBatches
 
 AfterSteps: TypeAlias = Callable[[int], object]
 Runner: TypeAlias = Callable[[Array, AfterSteps], Array]
@@ -76,8 +77,9 @@ def choose_runner(
 def _by_formulas(
     batches: Batches, optimizer: Optimizer, B: int, may_split: bool
 ) -> Runner:
-    """`run_epoch`, with large steps of the library's own code split among the cores."""
+    """`run_epoch`, with large steps shared among the cores."""
     net = batches.net
-    if may_split and net.device == "cpu" and threads.cores() > 1 and net.is_ours():
-        batches = split.SplitBatches(net, batches.data, batches.seed, batches.transform)
+    if net.device == "cpu" and threads.cores() > 1:
+        design = net, batches.data, batches.seed, batches.transform
+        batches = SplitBatches(*design, may_split=may_split and net.is_ours())
     return partial(run_epoch, batches, optimizer, B)

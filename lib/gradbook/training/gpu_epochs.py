@@ -50,7 +50,7 @@ def _engine(
         objective = partial(_objective, net)
         engine = engines.for_any_model(objective, net.theta.flat, data, optimizer, B)
     _kept[net] = purpose, engine
-    while sum(kept.nbytes for _, kept in _kept.values()) > engines.spare_bytes():
+    while sum(kept.nbytes for _, kept in _kept.values()) > devices.spare_gpu_bytes():
         del _kept[next(iter(_kept))]  # the oldest
     return engine
 

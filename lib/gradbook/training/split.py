@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from functools import partial
 from threading import Barrier, BrokenBarrierError
 from typing import Any
@@ -17,6 +18,7 @@ from gradbook.parameters import Shape
 from gradbook.training.batches import Batches
 
 WORTH_A_PART = 2**20  # bytes kept for the backward pass. With fewer, Python is the cost
+WORTH_BLAS_THREADS = 2 * 10**8  # rows times parameters
 
 
 def parts_for(net: BaseModel, X: Array) -> int:
@@ -25,20 +27,27 @@ def parts_for(net: BaseModel, X: Array) -> int:
     return max(1, min(threads.cores(), len(X), len(X) * net.bytes_kept(X) // worth))
 
 
+@dataclass
 class SplitBatches(Batches):
-    """Threads share a batch as ranks would, and get the result of the whole batch."""
+    """Threads share a batch as ranks would, and get the result of the whole batch.
+
+    A large step that is not split leaves the cores to BLAS.
+    """
+
+    may_split: bool = True
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         self.parts: dict[Shape, int] = {}  # by X's shape, which a transform may change
         self.shares: list[Batches] = []
 
     def evaluate(self, point: Array, batch: Sequence[Array], step: Step) -> Array:
         X = batch[0]
         if X.shape not in self.parts:
-            self.parts[X.shape] = parts_for(self.net, X)
+            self.parts[X.shape] = parts_for(self.net, X) if self.may_split else 1
         if (count := self.parts[X.shape]) == 1:
-            return super().evaluate(point, batch, step)
+            is_large = len(X) * len(point) >= WORTH_BLAS_THREADS
+            with threads.left_to_blas() if is_large else nullcontext():
+                return super().evaluate(point, batch, step)
         self._renew_shares(count)
         meeting, offers = Barrier(count), [np.zeros(0)] * count
 

@@ -30,22 +30,20 @@ class Objectives(NamedTuple):
     limit: Callable[[], float]  # beyond which the run has diverged
 
 
-def report(net: BaseModel, optimizer: Optimizer, loss: Array) -> Array:
-    """The loss, and the largest parameter's size or, if any state overflowed, NaN.
+def largest(net: BaseModel, optimizer: Optimizer) -> Array:
+    """The largest parameter's size or, if any state overflowed, NaN.
 
-    Both stay on the model's device, so that a GPU is not waited for.
+    It stays on the model's device, so that a GPU is not waited for.
     """
     theta, xp = net.theta.flat, array_module(net.theta.flat)
-    both = xp.empty(2)
-    both[0], largest = loss, xp.maximum(theta.max(), -theta.min())
+    size = xp.maximum(theta.max(), -theta.min())
     for array in (*optimizer.state_for(theta), *net.state.values()):
-        largest = xp.where(xp.isfinite(array).all(), largest, math.nan)
-    both[1] = largest
-    return both
+        size = xp.where(xp.isfinite(array).all(), size, math.nan)
+    return size
 
 
 def is_calm(loss: float, largest: float) -> bool:
-    """Whether a report needs no closer look."""
+    """Whether an epoch needs no closer look."""
     return loss <= BLOW_UP and largest <= LARGE
 
 

@@ -116,6 +116,7 @@ def test_any_design(case):
     [
         ([784, 256, 10], 80, 64),
         ([70, 37, 65, 20, 41], 210, 130),  # every product is split, and ragged
+        ([9, 20, 3], 250, 96),  # cuBLAS finds the gradient in parts, but for the last
         ([4, 3], 70, 2),  # one graph is replayed twice
         ([4, 3], 16, 1),  # and here nothing is left over
         ([4, 3], 5, 100),

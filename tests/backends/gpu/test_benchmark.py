@@ -44,7 +44,8 @@ def test_a_row_of_results_gives_the_time_of_one_epoch(load, monkeypatch):
     ours = {name: make for name, make in gpu.CONTENDERS.items() if "gradbook" in name}
     case = [4, 3], *gpu.clusters(9, 4, 3), 3
     quick = {"gradbook graphs": 1 / 20, "gradbook tuned": 1 / 20}
-    ms = {"ms": {"gradbook CPU": 1, "gradbook eager": 1} | quick}
+    slow = {"gradbook CPU": 1, "gradbook CPU tuned": 1, "gradbook eager": 1}
+    ms = {"ms": slow | quick}
     ms |= {"ms_in_a_long_call": quick}
     assert gpu.epoch_times(ours, *case) == {"network": "4-3", "batch": 3} | ms
     with pytest.raises(RuntimeError, match="idle is no better than guessing"):

@@ -260,7 +260,7 @@ def test_kept_engines_stay_within_their_budget(monkeypatch):
 
     nets = [gb.Network([4, 3], device="gpu") for _ in range(3)]
     one = epoch_of(nets[0], 5, 3, True)[0].engine.nbytes
-    monkeypatch.setattr("gradbook.backends.gpu.engines.spare_bytes", lambda: 2 * one)
+    monkeypatch.setattr("gradbook.backends.devices.spare_gpu_bytes", lambda: 2 * one)
     for net in nets:
         epoch_of(net, 5, 3, True)
     assert [net in _kept for net in nets] == [False, True, True]

@@ -25,7 +25,7 @@
 struct dim3 { unsigned x, y, z; };
 extern dim3 threadIdx, blockIdx, blockDim, gridDim;
 extern char* dynamic_shared;
-void __syncthreads(), __nanosleep(unsigned), note_change();
+void __syncthreads(), let_blocks_run(), note_change();
 double swap_with_lane(double value, int distance);
 bool run_blocks(void (*thread)(), const unsigned* shape);  // false if it would hang
 

@@ -66,7 +66,7 @@ class _Hold:
         with self.lock:
             self.before, self.holders = self.before or self._now(), self.holders + by
             for blas, count in self.before.items():
-                _set_threads(blas, 1 if self.holders else count)
+                _set_threads(blas, 1 if self.holders > 0 else count)
             if not self.holders:
                 self.before = {}
 
@@ -144,6 +144,16 @@ def team() -> Iterator[_Pool]:
                 _pool.reset(token)
     finally:
         _hold.change(-1)
+
+
+@contextmanager
+def left_to_blas() -> Iterator[None]:
+    """Within a `team`, give BLAS its threads back."""
+    _hold.change(-1)
+    try:
+        yield
+    finally:
+        _hold.change(+1)
 
 
 def together(

@@ -38,11 +38,6 @@ class Engine(NamedTuple):
         return self.stage.nbytes + self.take_steps.nbytes
 
 
-def spare_bytes() -> int:
-    """Memory that engines may hold between calls, without its being missed."""
-    return cupy.cuda.runtime.memGetInfo()[1] // 16
-
-
 def for_chain(
     model: Chain, data: Sequence[Array], optimizer: Optimizer, B: int
 ) -> Engine:

@@ -16,6 +16,7 @@ from gradbook.optimizers.rules import Optimizer
 
 THREADS = 256
 NULL = 0
+SPLIT = 8  # parts of a large gradient that has too few tiles to fill the card
 
 
 def per_entry(kernel: kernels.Kernel, count: int, *arguments: Any) -> None:
@@ -61,7 +62,7 @@ class FusedStep:
         self.totals = cupy.zeros(
             batch_size + len(self.theta) * bool(model.weight_decay)
         )
-        self.ones = cupy.ones((1, batch_size), self.dtype)
+        self.ones = cupy.ones(batch_size, self.dtype)
         self.activate = kernels.activate(self.dtype, model.activation)
         self.loss = kernels.loss(self.dtype, model.loss)
         self.update = kernels.update(self.dtype, optimizer)
@@ -108,16 +109,26 @@ class FusedStep:
         W, sizes, B = self.point.weights, self.point.sizes, len(delta)
         large = any(suits_cublas(n_out, n_in, B) for n_in, n_out in pairwise(sizes))
         parts = min(tiling(n_out, n_in, B).parts for n_in, n_out in pairwise(sizes))
-        gradient = cupy.empty((1 if large else parts, len(self.theta)), self.dtype)
+        if large:
+            parts = SPLIT if parts > 1 and B % SPLIT == 0 else 1
+        gradient = cupy.empty((parts, len(self.theta)), self.dtype)
         first: Any = self.point.like(gradient[0])
+
+        def in_every_part(array: Array) -> Array:
+            start = (address(array) - address(gradient)) // gradient.itemsize
+            return gradient[:, start : start + array.size]
+
         for l in reversed(range(len(W))):
-            dW, db = first.weights[l], first.biases[l]
-            if large:
-                blas.multiply(delta.T[None], A[l][None], dW[None])
-                blas.multiply(self.ones[None, :, :B], delta[None], db[None, None])
+            dW, db = map(in_every_part, (first.weights[l], first.biases[l]))
+            if large:  # each part sums over some of the rows
+                errors, inputs, ones = (
+                    x.reshape(parts, B // parts, -1)
+                    for x in (delta, A[l], self.ones[:B])
+                )
+                blas.multiply(errors.mT, inputs, dW.reshape(parts, *W[l].shape))
+                blas.multiply(ones.mT, errors, db[:, None])
             else:
-                start = (address(dW) - address(gradient)) // gradient.itemsize
-                product(delta.T, A[l], gradient[:, start:], db)
+                product(delta.T, A[l], dW, db)
             if l > 0:
                 sent, delta = in_parts(delta, W[l]), cupy.empty_like(slopes[l - 1])
                 arguments = sent, len(sent), slopes[l - 1], delta.size, delta

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gradbook.backends.gpu.tiling import blocks_for
 
-FEWEST_TEAMS, MOST_BANDS = 1, 2
+BUSY = 128  # threads that multiply: a warp for each quarter of a multiprocessor
 MOST_LAYERS = 16
 MOST_STATE = 3  # arrays in an optimizer
 
@@ -17,10 +17,16 @@ class Tile(NamedTuple):
     units: int
     inputs: int
     warps: int
+    strip: int = 4  # rows of a batch that one thread multiplies
 
 
 TILES = [
-    Tile(*shape, 16) for shape in [(16, 32), (32, 32), (32, 64), (64, 64), (64, 128)]
+    Tile(16, 16, 8),
+    Tile(16, 32, 16),
+    Tile(32, 32, 16),
+    Tile(32, 64, 16),
+    Tile(64, 64, 16),
+    Tile(64, 128, 16),
 ]
 
 
@@ -59,8 +65,11 @@ def _with_tile(
     ]
     if sum(tiles) > chip.multiprocessors:
         return None
+    patches = B * tile.units // 4
+    strip = next((n for n in (8, 4, 2) if patches >= n * BUSY), 1)
+    tile = tile._replace(strip=strip)
     rows_each = blocks_for(B, chip.multiprocessors)
-    teams = min(tile.warps, max(FEWEST_TEAMS, 1 << (rows_each - 1).bit_length()))
+    teams = min(tile.warps, 1 << (rows_each - 1).bit_length())
     blocks = max(sum(tiles), min(chip.multiprocessors, blocks_for(B, teams)))
     threads, widths = 32 * tile.warps, [in_fours(n) for n in sizes[1:]]
     team = threads // teams
@@ -70,7 +79,7 @@ def _with_tile(
     # place, the teams' memory or 16 sums from each thread.
     room, pitch = chip.shared_bytes // itemsize, tile.inputs + 4
     other = max(16 * threads, teams * team_memory)
-    for bands, least in [(2, B), (1, min(B, 16))][-MOST_BANDS:]:
+    for bands, least in [(2, B), (1, min(B, 16))]:
         row = bands * pitch
         rows = min(in_fours(B), room // (row + tile.units), (room - other) // row)
         if (rows := rows // 4 * 4) >= least:

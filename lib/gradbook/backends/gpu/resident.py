@@ -22,7 +22,7 @@ LAYER = np.dtype([("sizes", "int32", 8), ("arrays", "uint64", 4)])  # as in job.
 
 
 def chip() -> Chip:
-    """The card in use. One that cannot promise to run blocks together offers none."""
+    """The card in use. One that cannot run our barrier offers no multiprocessors."""
     runtime, card = cupy.cuda.runtime, cupy.cuda.runtime.getDevice()
     together, count, shared = (
         runtime.deviceGetAttribute(getattr(runtime, f"cudaDevAttr{name}"), card)
@@ -32,7 +32,8 @@ def chip() -> Chip:
             "MaxSharedMemoryPerBlockOptin",
         )
     )
-    return Chip(count if together else 0, shared)
+    is_new_enough = int(cupy.cuda.Device().compute_capability) >= 70
+    return Chip(count if together and is_new_enough else 0, shared)
 
 
 def pitch(inputs: int, plan: Plan) -> int:

@@ -12,10 +12,11 @@ import cupy
 import numpy as np
 
 from gradbook.arrays import Array
+from gradbook.backends import devices
 from gradbook.backends.gpu import kernels
 from gradbook.backends.gpu.tiling import blocks_for
 
-MOST_BYTES = 2**26  # of rows on the stage, unless one batch is larger
+MOST_BYTES = 2**28  # of rows on the stage, unless one batch is larger
 THREADS = 256
 
 
@@ -49,7 +50,8 @@ class Stage:
         shapes += [array.shape[1:] for array in data[1:]]
         types = [np.dtype(dtype), *(readable(a[:1]).dtype for a in data[1:])]
         row = sum(math.prod(s) * t.itemsize for s, t in zip(shapes, types, strict=True))
-        steps = min(most_steps, max(1, MOST_BYTES // (row * batch_size)))
+        room = min(MOST_BYTES, devices.spare_gpu_bytes() // 4)
+        steps = min(most_steps, max(1, room // (row * batch_size)))
         self.rows = min(N, steps * batch_size)
         self.lengths = sorted({self.rows, N % self.rows} - {0}, reverse=True)
         self.data = [

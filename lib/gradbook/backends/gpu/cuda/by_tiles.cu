@@ -86,24 +86,24 @@ struct Tile {
     T* free = a;
     a = next_a, next_a = free;
     for (int done = 0; done < B; done += job.rows_at_once) {
-      int rows = min(job.rows_at_once, B - done), gap = (rows + 3) / 4;
+      int rows = min(job.rows_at_once, B - done), gap = (rows + STRIP - 1) / STRIP;
       if (job.bands == 1 || first == 0)
         fetch<INPUTS>(a, PITCH, layer().A + (first + done) * wide + left, wide, rows);
       __syncthreads();  // the band and the weights are complete
       int u = in_block() % (UNITS / 4) * 4;
       for (int n = in_block() / (UNITS / 4); n < gap; n += BLOCK / (UNITS / 4)) {
-        Four z[4] = {};  // four units of the rows n, n + gap, n + 2 gap and n + 3 gap
+        Four z[STRIP] = {};  // four units of the rows n, n + gap, n + 2 gap...
 #pragma unroll 4
         for (int k = 0; k < INPUTS; k += 4) {
-          Four x[4], w[4];
-          for (int i = 0; i < 4; i++) x[i] = four(a + (n + i * gap) * PITCH + k);
+          Four x[STRIP], w[4];
+          for (int i = 0; i < STRIP; i++) x[i] = four(a + (n + i * gap) * PITCH + k);
           for (int d = 0; d < 4; d++) w[d] = four(scratch + (k + d) * UNITS + u);
           for (int d = 0; d < 4; d++)
-            for (int i = 0; i < 4; i++)
+            for (int i = 0; i < STRIP; i++)
               for (int j = 0; j < 4; j++) z[i].at[j] += x[i].at[d] * w[d].at[j];
         }
 #pragma unroll
-        for (int i = 0; i < 4; i++) {
+        for (int i = 0; i < STRIP; i++) {
           int part = (done + n + i * gap) * across + left / INPUTS;
           if (n + i * gap < rows) four(job.parts + part * tall + top + u) = z[i];
         }
