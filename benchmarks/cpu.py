@@ -16,6 +16,9 @@ from recording import record
 
 PARTS: dict[str, Callable[[], dict[str, Any]]] = {
     "train": cpu_networks.epochs,
+    "train-shapes": cpu_networks.other_shapes,
+    "busy": cpu_networks.busy,
+    "first-call": cpu_networks.first_calls,
     "predict": cpu_networks.predictions,
     "growth": cpu_networks.growth,
     "memory": cpu_networks.memory,

@@ -1,22 +1,36 @@
 """`train` and `predict` beside their peers, and how they grow."""
 
+import os
 import subprocess
 import sys
 import tracemalloc
 from collections.abc import Callable, Sequence
 from functools import partial
-from statistics import median
+from itertools import product
+from statistics import geometric_mean, mean, median
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import deep_models
 import numpy as np
 import peers
+from drawn import clusters, networks
 from sklearn.datasets import load_digits
+from threadpoolctl import threadpool_limits
 from timing import best_milliseconds, seconds
 
 import gradbook as gb
 from gradbook.arrays import Array
 
 SMALL, LINEAR, WIDE = [64, 32, 10], [784, 10], [784, 256, 10]
+SHAPES_SEED = 1  # change it after tuning
+FIRST_CALL = """
+import time, numpy as np, gradbook as gb
+X, y = np.random.default_rng(0).random(({rows}, 64), "f4"), np.arange({rows}) % 10
+net, start = gb.Network([64, 32, 10]), time.perf_counter()
+gb.train(net, X, y, gb.Adam(), tuned={tuned})
+print(1000 * (time.perf_counter() - start))
+"""
 
 
 def ours(
@@ -30,11 +44,10 @@ def ours(
 
 CONTENDERS: dict[str, Callable[..., peers.Epoch]] = {
     "gradbook": ours,
-    "gradbook with Numba": partial(ours, tuned="numba"),
+    "gradbook plain": partial(ours, tuned=False),
     "scikit-learn": peers.sklearn_epoch,
     "PyTorch": peers.torch_eager,
     "JAX": peers.jax_scan,
-    "floor": peers.products_alone,
 }
 
 
@@ -48,13 +61,76 @@ def data_for(sizes: Sequence[int]) -> tuple[Array, Array]:
 
 def epochs() -> dict[str, Any]:
     """Milliseconds for one epoch. The best of three leaves out compiling."""
-    cases = [(SMALL, 32), (LINEAR, 32), (LINEAR, 256)]
-    figures = {}
-    for sizes, batch in cases + [(WIDE, batch) for batch in (32, 128, 1024)]:
-        X, y = data_for(sizes)
-        ready = {name: make(sizes, X, y, batch) for name, make in CONTENDERS.items()}
-        figures[f"{_name(sizes)}, batch {batch}"] = best_milliseconds(ready)
-    return figures
+    cases = [(SMALL, 32), *product([LINEAR, WIDE], [32, 64, 128, 256, 1024])]
+    return dict(_race(sizes, *data_for(sizes), batch) for sizes, batch in cases)
+
+
+def other_shapes() -> dict[str, Any]:
+    """The same on networks drawn at random, of which the last three are narrow."""
+    drawn = [
+        *networks(SHAPES_SEED, 7, range(5), widest=1024, largest_batch=1024),
+        *networks(SHAPES_SEED, 3, range(5, 13), widest=64, largest_batch=256),
+    ]
+    figures = dict(
+        _race(sizes, *clusters(20_000, sizes[0], sizes[-1]), batch)
+        for sizes, batch in drawn
+    )
+    ratios = [row["best peer / gradbook"] for row in figures.values()]
+    return figures | {"geometric mean": round(geometric_mean(ratios), 2)}
+
+
+def _race(sizes: Sequence[int], X: Array, y: Array, batch: int) -> tuple[str, Any]:
+    ready = {name: make(sizes, X, y, batch) for name, make in CONTENDERS.items()}
+    ms = best_milliseconds(ready, turns=4)
+    ratio = round(min(ms["PyTorch"], ms["JAX"]) / ms["gradbook"], 2)
+    return f"{_name(sizes)}, batch {batch}", ms | {"best peer / gradbook": ratio}
+
+
+def busy() -> dict[str, Any]:
+    """Beside one busy process: the time of `train`, over its time on one thread."""
+    X, y = (array[:20_000] for array in data_for(WIDE))
+    cnn = gb.Model(deep_models.cnn(gb.layers)), X[:2000].reshape(-1, 1, 28, 28)
+    works: dict[str, Callable[[], object]] = {
+        f"{_name(sizes)}, batch {batch}, tuned={tuned}": ours(sizes, X, y, batch, tuned)
+        for sizes, batch in [(LINEAR, 256), ([784, 128, 10], 64), (WIDE, 1024)]
+        for tuned in (None, False)
+    }
+    works["CNN"] = partial(gb.train, *cnn, y[:2000], gb.AdamW(), batch_size=64)
+
+    def usual(work: Callable[[], object], threads: int | None) -> float:
+        with threadpool_limits(threads):  # not the best time: stalls are the point
+            times = [seconds(work)]
+            while sum(times) < 1:
+                times.append(seconds(work))
+        return mean(times)
+
+    for work in works.values():
+        work()
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as neighbour:
+        try:
+            return {
+                name: round(median(usual(f, None) / usual(f, 1) for _ in range(3)), 2)
+                for name, f in works.items()
+            }
+        finally:
+            neighbour.kill()
+
+
+def first_calls() -> dict[str, Any]:
+    """Milliseconds for `train` in a new process, on a job just long enough to tune."""
+
+    def timed(rows: int, tuned: bool | None, cache: str) -> float:
+        code = FIRST_CALL.format(rows=rows, tuned=tuned)
+        variables = os.environ | {"NUMBA_CACHE_DIR": cache}
+        ms = subprocess.check_output([sys.executable, "-c", code], env=variables)
+        return round(float(ms))
+
+    with TemporaryDirectory() as cache:
+        return {"nothing compiled yet": timed(20_000, True, cache)} | {
+            f"{rows} rows, tuned={tuned}": min(timed(rows, tuned, cache) for _ in "123")
+            for rows in (400, 4000, 40_000)
+            for tuned in (None, False)
+        }
 
 
 def predictions() -> dict[str, Any]:

@@ -4,7 +4,7 @@ import argparse
 import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -12,8 +12,8 @@ from typing import Any
 from unittest import mock
 
 import gpu_peers
-import numpy as np
 import peers
+from drawn import clusters, networks
 from gpu_peers import TORCH_WAYS, Training
 from recording import record
 from timing import SETTLE, best_milliseconds
@@ -63,25 +63,6 @@ CONTENDERS: dict[str, Callable[..., Training]] = {
     **{k: partial(gpu_peers.torch_network, way=way) for k, way in TORCH_WAYS.items()},
     "JAX scan": gpu_peers.jax_scan,
 }
-
-
-def drawn_shapes(seed: int, count: int = 6) -> Iterator[tuple[list[int], int]]:
-    """Networks of up to four hidden layers, with batches, that nobody has tuned for."""
-    rng = np.random.default_rng(seed)
-
-    def between(low: int, high: int) -> int:
-        return round(math.exp(rng.uniform(math.log(low), math.log(high))))
-
-    for _ in range(count):
-        hidden = [between(16, 1024) for _ in range(rng.integers(5))]
-        yield [between(16, 2048), *hidden, between(2, 100)], between(32, 4096)
-
-
-def clusters(rows: int, features: int, classes: int) -> tuple[Array, Array]:
-    """Classes that overlap, so that the gradient neither stays large nor vanishes."""
-    normal, y = np.random.default_rng(0).standard_normal, np.arange(rows) % classes
-    centres = normal((classes, features), "float32") * (12 / features) ** 0.5
-    return centres[y] + normal((rows, features), "float32"), y
 
 
 def epoch_times(
@@ -140,7 +121,7 @@ def main(out: Path) -> None:
         ],
         "other_shapes": [
             epoch_times(quick, sizes, *clusters(ROWS, sizes[0], sizes[-1]), batch)
-            for sizes, batch in drawn_shapes(SHAPES_SEED)
+            for sizes, batch in networks(SHAPES_SEED, 6, range(5), 1024, 4096)
         ],
         "step_ms": {k: gpu_models.step_times(CASES[k]) for k in ("GPT", "CNN")},
         "predict": gpu_models.all_prediction_times(X),

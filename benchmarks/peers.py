@@ -128,20 +128,3 @@ def sklearn_epoch(sizes: Sequence[int], X: Array, y: Array, batch: int) -> Epoch
     """Through `partial_fit`."""
     model = sklearn_network(sizes, batch)
     return lambda: model.partial_fit(X, y, classes=range(sizes[-1]))
-
-
-def products_alone(sizes: Sequence[int], X: Array, y: Array, batch: int) -> Epoch:
-    """The floor: only an epoch's matrix products, through NumPy, on hot operands."""
-    products = []
-    for l, (n_in, n_out) in enumerate(pairwise(sizes)):
-        shapes = (batch, n_in), (n_out, n_in), (batch, n_out)
-        A, W, delta = (np.ones(shape, "float32") for shape in shapes)
-        factors = [(A, W.T), (delta.T, A), (delta, W)][: 3 if l else 2]
-        products += [(a, b, a @ b) for a, b in factors]
-
-    def epoch() -> None:
-        for _ in range(len(X) // batch):
-            for a, b, out in products:
-                np.matmul(a, b, out)
-
-    return epoch

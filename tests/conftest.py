@@ -57,12 +57,13 @@ def cores(monkeypatch):
     """Set how many threads share all work, however small it is or busy the machine."""
     from gradbook import base_model
     from gradbook.backends import cpu
-    from gradbook.backends.cpu import threads
+    from gradbook.backends.cpu import pace, threads
     from gradbook.training import split
 
     monkeypatch.setattr(base_model, "WORTH_THREADS", 0)
     monkeypatch.setattr(split, "parts_for", lambda net, X: min(threads.cores(), len(X)))
-    monkeypatch.setattr(threads.courtesy, "allows", lambda wanted: wanted)
+    monkeypatch.setattr(pace.Pace, "best", property(lambda self: self.ladder[-1]))
+    monkeypatch.setattr(pace.Pace, "choose", lambda self: self.best)
     if cpu.has_numba():
         monkeypatch.setattr("gradbook.backends.cpu.epoch.WORTH_A_THREAD", 1)
     return lambda count: monkeypatch.setattr(threads, "cores", lambda: count)

@@ -64,23 +64,6 @@ def test_the_tightest_limit_sets_the_cores(machine, affinity, blas, files, expec
     assert machine(affinity, blas, files) == expected
 
 
-def test_a_stall_halves_the_team_for_longer_each_time(monkeypatch):
-    courtesy, rest, clock = threads.Courtesy(), threads.FIRST_REST, [0.0]
-    monkeypatch.setattr(threads, "monotonic", lambda: clock[0])
-
-    def after(seconds):
-        clock[0] += seconds
-        return courtesy.allows(8)
-
-    courtesy.note(8, stalled=True)
-    assert [after(0.9 * rest), after(0.2 * rest)] == [4, 8]
-    courtesy.note(8, stalled=True)
-    assert [after(1.9 * rest), after(0.2 * rest)] == [4, 8]
-    for _ in range(50):
-        courtesy.note(2, stalled=True)
-    assert [after(0), after(1.1 * threads.LONGEST_REST)] == [1, 8]
-
-
 def test_a_team_runs_side_by_side_on_the_same_threads_each_time():
     meeting = threading.Barrier(3)
 
@@ -172,8 +155,8 @@ def test_threads_predict_what_one_does(name, cores, monkeypatch):
 
 ON_TWO_THREADS = """
 import multiprocessing, threading, numpy as np, gradbook as gb
-from gradbook.backends.cpu import threads
-threads.cores, threads.courtesy.allows = lambda: 2, lambda wanted: wanted
+from gradbook.backends.cpu import pace, threads
+threads.cores, pace.Pace.choose = lambda: 2, lambda self: self.ladder[-1]
 rng = np.random.default_rng(0)
 X, y = rng.normal(size=(2100, 200)), rng.integers(3, size=2100)
 

@@ -1,7 +1,7 @@
 """An epoch of compiled steps, a few milliseconds of them at a time."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from threading import Event
 from time import perf_counter
 
@@ -10,6 +10,7 @@ import numpy as np
 from gradbook.arrays import Array
 from gradbook.backends.cpu import threads
 from gradbook.backends.cpu.chain import CompiledStep
+from gradbook.backends.cpu.pace import Pace
 from gradbook.backends.rule import Chain
 from gradbook.optimizers.rules import Optimizer
 from gradbook.optimizers.schedules import is_plain
@@ -17,8 +18,13 @@ from gradbook.optimizers.schedules import is_plain
 # Work is counted in multiplications, of which a core does about 10¹¹ a second.
 WORK_AT_ONCE = 10**9  # between two chances for the progress bar, and for Ctrl-C
 MOST_STEPS = 256  # at once, so that their losses can be added up in float32
-WORTH_A_THREAD = 4 * 10**5  # in each step
-STALLED = 0.25  # of the time, if a thread sleeps so long waiting for another
+WORTH_A_THREAD = 5 * 10**5  # in each step. With less, it is not even tried
+
+
+@lru_cache(64)
+def _pace(most: int, *job: object) -> Pace:
+    """What one call of `train` has learned serves the next."""
+    return Pace(most)
 
 
 class CompiledEpoch:
@@ -35,7 +41,8 @@ class CompiledEpoch:
         self.optimizer, self.B, self.table = optimizer, B, table
         sizes, parameters = model.theta.sizes, len(model.theta.flat)
         work = (2 * B + 30) * parameters + 50 * B * sum(sizes)
-        self.threads = max(1, min(threads.cores(), work // WORTH_A_THREAD))
+        most = max(1, min(threads.cores(), work // WORTH_A_THREAD))
+        self.pace = _pace(most, work, model.theta.flat.dtype, len(data[0]))
         # A user's function may look at the weights, or write to them, before each step.
         self.at_once = min(WORK_AT_ONCE // work + 1, MOST_STEPS)
         if not is_plain(optimizer.lr):
@@ -47,7 +54,7 @@ class CompiledEpoch:
         optimizer, step, total = self.optimizer, self.step, 0.0
         whole, short = np.split(order, [len(order) - len(order) % self.B])
         batches = whole.reshape(-1, self.B)
-        pieces = np.split(batches, range(self.at_once, len(batches), self.at_once))
+        pieces = np.array_split(batches, -(-len(batches) // self.at_once))
         for piece in pieces + [short[None]] * bool(len(short)):
             (steps, B), table = piece.shape, self.table(len(piece))
             step.order[:steps, :B], step.table[:steps, : table.shape[1]] = piece, table
@@ -64,13 +71,12 @@ class CompiledEpoch:
         return np.array(total / len(order))
 
     def _take(self, steps: int, B: int) -> None:
-        count = threads.courtesy.allows(self.threads)
+        count = self.pace.choose() if B == self.B else self.pace.best
         programs, called_off = self.programs(B, count), Event()
         programs[0].counts[...] = 0
         start = perf_counter()
-        slept = threads.together(
+        threads.together(
             lambda me: programs[me].run(steps, called_off), count, called_off.set
         )
-        if count > 1:
-            stalled = max(slept) > STALLED * (perf_counter() - start) + 1e-3
-            threads.courtesy.note(count, stalled)
+        if B == self.B:
+            self.pace.note(count, steps, perf_counter() - start)

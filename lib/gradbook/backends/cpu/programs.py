@@ -80,16 +80,13 @@ class Program:
         self.listed[:, 1] = self.table.ctypes.data + 8 * self.listed[:, 1]
         return self
 
-    def run(self, steps: int, called_off: Event) -> float:
-        """Take so many steps. Returns the seconds that it slept, waiting for others."""
-        place, slept = np.zeros((1, 2), "int64"), 0.0
+    def run(self, steps: int, called_off: Event) -> None:
+        """Take so many steps."""
+        place = np.zeros((1, 2), "int64")
         while launch(kernel(_run, "float32"), steps, self.listed, place):
             if called_off.is_set():
-                break
-            start = time.perf_counter()
+                return
             time.sleep(NAP)  # in Python, which can hear Ctrl-C
-            slept += time.perf_counter() - start
-        return slept
 
 
 def _run(steps: Value, calls: Matrix, place: Matrix) -> None:

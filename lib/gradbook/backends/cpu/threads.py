@@ -1,7 +1,6 @@
-"""How many cores we may use, and a team of threads that gives way to other programs."""
+"""How many cores we may use, and a team of threads to use them."""
 
 import ctypes
-import math
 import os
 import sys
 from collections import deque
@@ -13,7 +12,6 @@ from functools import cache, partial
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Lock, Semaphore, Thread
-from time import monotonic
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -23,7 +21,6 @@ QUOTAS = (
     ["/sys/fs/cgroup/cpu.max"],
     ["/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "/sys/fs/cgroup/cpu/cpu.cfs_period_us"],
 )
-FIRST_REST, LONGEST_REST = 0.02, 1.0  # seconds
 
 _is_helping: ContextVar[bool] = ContextVar("is_helping", default=False)
 _pool: ContextVar["_Pool | None"] = ContextVar("pool", default=None)
@@ -219,25 +216,6 @@ def each(work: Callable[..., T], *pieces: Iterable[Any]) -> list[T]:
     return results
 
 
-class Courtesy:
-    """Threads that wait on each other are slow on a busy machine, so use fewer."""
-
-    def __init__(self) -> None:
-        self.most, self.until, self.rest = math.inf, 0.0, FIRST_REST
-
-    def allows(self, wanted: int) -> int:
-        """How many threads the next piece of work should have."""
-        return int(min(wanted, self.most)) if monotonic() < self.until else wanted
-
-    def note(self, threads: int, stalled: bool) -> None:
-        """Each stall halves the team, for twice as long as the last one did."""
-        if stalled:
-            self.most, self.until = max(1, threads // 2), monotonic() + self.rest
-            self.rest = min(2 * self.rest, LONGEST_REST)
-        elif threads > self.most:
-            self.rest = max(0.9 * self.rest, FIRST_REST)
-
-
-_hold, courtesy = _Hold(), Courtesy()
+_hold = _Hold()
 if hasattr(os, "register_at_fork"):  # a child has none of its parent's threads
     os.register_at_fork(after_in_child=partial(_pool.set, None))
