@@ -1,4 +1,4 @@
-"""The choice of how many threads, on imagined machines with a clock of our own."""
+"""The choice of how many threads, on imagined machines."""
 
 import numpy as np
 import pytest
@@ -14,18 +14,17 @@ MACHINES = {  # seconds for a piece, on so many threads
 
 
 @pytest.fixture
-def run(monkeypatch):
-    clock, rng = [1.0], np.random.default_rng(0)
-    monkeypatch.setattr(pace, "monotonic", lambda: clock[0])
+def run():
+    rng = np.random.default_rng(0)
 
     def over_the_best(chooser, machine, pieces=1000):
         total, allowed = 0, range(1, chooser.ladder[-1] + 1)
         for _ in range(pieces):
-            assert (threads := chooser.choose()) in allowed
+            threads = chooser.choose()
+            assert threads in allowed
             total += machine(threads)
             hiccup = 0.01 * (rng.random() < 0.01)
-            clock[0] += (took := machine(threads) * rng.uniform(1, 1.1) + hiccup)
-            chooser.note(threads, 10, took)
+            chooser.note(threads, 10, machine(threads) * rng.uniform(1, 1.1) + hiccup)
         return total / pieces / min(map(machine, allowed))
 
     return over_the_best
