@@ -161,7 +161,8 @@ class Layer:
         self, arrays: Mapping[Slot, Array], step: Step | None, name: str = ""
     ) -> Self:
         """A copy for one pass, with the arrays in their slots."""
-        twin, slots = object.__new__(type(self)), {}
+        kind: Any = step.stand_ins.get(type(self)) if step else None
+        twin, slots = object.__new__(kind or type(self)), {}
         vars(twin).update(vars(self), step=step, name=name, _in_model=False)
         for key, member in vars(self).items():
             if isinstance(member, Layer):

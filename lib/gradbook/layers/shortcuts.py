@@ -57,4 +57,4 @@ def normal_cdf(z: Array) -> Array:
         series *= t
     tail *= series
     tail /= math.sqrt(2 * math.pi)
-    return abs((z > 0) - tail)
+    return abs(tail - (z > 0))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,7 @@ class Step:
         rows: The size of the whole batch.
         places: Which of its rows this rank has, or None if there is only one rank.
         add_up: A function that returns the sum of an array over the ranks.
+        stand_ins: For some of the library's layers, a faster class to be used.
     """
 
     seed: int
@@ -34,6 +35,7 @@ class Step:
     rows: int
     places: Array | None = None
     add_up: Callable[[Array], Array] = lambda array: array
+    stand_ins: Mapping[type, type] = field(default_factory=dict)
 
     @cached_property
     def rng(self) -> np.random.Generator:

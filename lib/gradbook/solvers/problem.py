@@ -42,6 +42,7 @@ class Problem:
         self.passes = 0  # over the data, so far
         self.map, threads = self.workers = workers
         self.chunks = [(rows, X[rows]) for rows in sweeps.chunks(X, outputs, threads)]
+        self.compiled = sweeps.suits_our_product(X, outputs)
         centre, square, self.fourth = self._moments()
         self.moments = centre, square
         self.wild, usual = wild_features(X, square, weight_decay)
@@ -59,9 +60,9 @@ class Problem:
             rows, X = chunk
             loss = row_loss if self.w is None else weighted(row_loss, self.w[rows])
             with np.errstate(all="ignore"):  # the line search rejects an overflow
-                z = sweeps.times_transpose(X, W) + b
+                z = sweeps.times_transpose(X, W, self.compiled) + b
                 J, delta = loss(z, targets[rows])
-                by_weight = sweeps.transpose_times(delta, X)
+                by_weight = sweeps.transpose_times(delta, X, self.compiled)
                 return z, J.sum(dtype="float64"), by_weight, delta.sum(axis=0)
 
         self.passes += 1

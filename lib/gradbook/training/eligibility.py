@@ -86,6 +86,12 @@ def chain(net: BaseModel, optimizer: Optimizer) -> Chain | None:
     return Chain(net.theta, *formulas, net.weight_decay)
 
 
+def is_entrywise(net: BaseModel, optimizer: Optimizer) -> bool:
+    """Whether the rule is ours, takes each parameter alone, and cannot be changed."""
+    is_ours = type(optimizer) in OUR_OPTIMIZERS and not users_code(net, optimizer)
+    return is_ours and is_plain(optimizer.lr)
+
+
 def _beyond_fusing(net: BaseModel, optimizer: Optimizer) -> dict[str, bool]:
     return {
         "a Model of layers": not isinstance(net, Network),

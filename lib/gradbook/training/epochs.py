@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 from gradbook.arrays import Array, array_module
 from gradbook.backends import cpu
-from gradbook.backends.cpu import threads
 from gradbook.optimizers.rules import Optimizer
 from gradbook.training import eligibility
 from gradbook.training.batches import Batches
@@ -16,6 +15,7 @@ AfterSteps: TypeAlias = Callable[[int], object]
 Runner: TypeAlias = Callable[[Array, AfterSteps], Array]
 
 WORTH_TUNING = 12  # steps in an epoch
+WORTH_A_COMPILED_RULE = 10**5  # parameters
 
 
 def run_epoch(
@@ -71,15 +71,22 @@ def choose_runner(
 
         table = eligibility.coefficients_ahead(net, optimizer)
         return CompiledEpoch(chain, data, optimizer, B, table)
-    return _by_formulas(batches, optimizer, B, tuned is not False)
+    return _by_formulas(batches, optimizer, B, tuned is False)
 
 
 def _by_formulas(
-    batches: Batches, optimizer: Optimizer, B: int, may_split: bool
+    batches: Batches, optimizer: Optimizer, B: int, as_written: bool
 ) -> Runner:
-    """`run_epoch`, with large steps shared among the cores."""
+    """`run_epoch`, with a large step of the library's own code made faster on a CPU."""
     net = batches.net
-    if net.device == "cpu" and threads.cores() > 1:
-        design = net, batches.data, batches.seed, batches.transform
-        batches = SplitBatches(*design, may_split=may_split and net.is_ours())
-    return partial(run_epoch, batches, optimizer, B)
+    if net.device == "gpu":
+        return partial(run_epoch, batches, optimizer, B)
+    design = net, batches.data, batches.seed, batches.transform
+    batches = SplitBatches(*design, as_written or not net.is_ours())
+    run = partial(run_epoch, batches, optimizer, B)
+    is_long = not as_written and len(net.theta.flat) >= WORTH_A_COMPILED_RULE
+    if is_long and eligibility.is_entrywise(net, optimizer) and cpu.can_compile():
+        from gradbook.backends.cpu.stand_ins import updating  # it imports llvmlite
+
+        return updating(optimizer, net.dtype)(run)
+    return run

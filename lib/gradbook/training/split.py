@@ -1,9 +1,9 @@
 """A large step on several cores: each finds the gradient of its part of the batch."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from threading import Barrier, BrokenBarrierError
 from typing import Any
@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 
 from gradbook.arrays import Array
+from gradbook.backends import cpu
 from gradbook.backends.cpu import threads
 from gradbook.base_model import BaseModel
 from gradbook.layers.step import Step
+from gradbook.model import Model
 from gradbook.parameters import Shape
 from gradbook.training.batches import Batches
 
 WORTH_A_PART = 2**20  # bytes kept for the backward pass. With fewer, Python is the cost
+WORTH_COMPILED_LAYERS = 2**21  # the same bytes
 WORTH_BLAS_THREADS = 2 * 10**8  # rows times parameters
 
 
@@ -27,24 +30,37 @@ def parts_for(net: BaseModel, X: Array) -> int:
     return max(1, min(threads.cores(), len(X), len(X) * net.bytes_kept(X) // worth))
 
 
+def stand_ins_for(net: BaseModel, X: Array) -> Mapping[type, type]:
+    """Compiled layers, if the step is large enough to repay their loading."""
+    is_large = len(X) * net.bytes_kept(X) >= WORTH_COMPILED_LAYERS
+    if not (isinstance(net, Model) and is_large and cpu.can_compile()):
+        return {}
+    from gradbook.backends.cpu.stand_ins import LAYERS  # it imports llvmlite
+
+    return LAYERS
+
+
 @dataclass
 class SplitBatches(Batches):
     """Threads share a batch as ranks would, and get the result of the whole batch.
 
-    A large step that is not split leaves the cores to BLAS.
+    If `as_written`, nothing is split or compiled. A large step that is not split leaves
+    the cores to BLAS.
     """
 
-    may_split: bool = True
+    as_written: bool = False
 
     def __post_init__(self) -> None:
-        self.parts: dict[Shape, int] = {}  # by X's shape, which a transform may change
+        # By X's shape, which a transform may change.
+        self.plans: dict[Shape, tuple[int, Mapping[type, type]]] = {}
         self.shares: list[Batches] = []
 
     def evaluate(self, point: Array, batch: Sequence[Array], step: Step) -> Array:
-        X = batch[0]
-        if X.shape not in self.parts:
-            self.parts[X.shape] = parts_for(self.net, X) if self.may_split else 1
-        if (count := self.parts[X.shape]) == 1:
+        net, X = self.net, batch[0]
+        if not (self.as_written or X.shape in self.plans):
+            self.plans[X.shape] = parts_for(net, X), stand_ins_for(net, X)
+        count, step.stand_ins = self.plans.get(X.shape, (1, {}))
+        if count == 1:
             is_large = len(X) * len(point) >= WORTH_BLAS_THREADS
             with threads.left_to_blas() if is_large else nullcontext():
                 return super().evaluate(point, batch, step)
@@ -60,7 +76,7 @@ class SplitBatches(Batches):
 
         def work(me: int) -> Any:
             start, stop = (step.rows * k // count for k in (me, me + 1))
-            own = Step(step.seed, step.number, step.rows, np.arange(start, stop))
+            own = replace(step, places=np.arange(start, stop))
             own.add_up, share = partial(add_up, me), self.shares[me]
             with suppress(BrokenBarrierError):  # the part that failed will say why
                 loss = share.evaluate(point, [a[start:stop] for a in batch], own)

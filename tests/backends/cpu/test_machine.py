@@ -11,6 +11,7 @@ import pytest
 import gradbook as gb
 import hardware
 from chapters import run
+from gradbook import layers as nn
 from problems import blobs
 
 llvm = pytest.importorskip("llvmlite.binding")
@@ -63,6 +64,19 @@ def pretend(monkeypatch):
 
     yield become
     programs._compiled.cache_clear()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_tiles_of_avx512_give_the_same_convolution(pretend, dtype):
+    pretend(*machine.processor()[:3], 64, 32)
+    X, y = np.random.default_rng(0).random((61, 3, 18, 18)), np.arange(61) % 2
+    layers = [nn.Conv2d(3, 21, 3), nn.MaxPool2d(2), nn.Conv2d(21, 9, 2, 2)]
+    layers += [nn.GELU(), nn.Flatten(), nn.Linear(9 * 4 * 4, 2)]
+    nets = [gb.Model(layers, dtype=dtype) for _ in "ab"]
+    for net, tuned in zip(nets, [None, False], strict=True):
+        gb.train(net, X, y, gb.SGD(0.1), batch_size=61, tuned=tuned)
+    found, expected = (net.theta.flat for net in nets)
+    assert 0 < abs(found - expected).max() < 100 * np.finfo(dtype).eps
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

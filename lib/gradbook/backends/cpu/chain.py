@@ -19,22 +19,13 @@ from gradbook.backends import rule
 from gradbook.backends.cpu import kernels
 from gradbook.backends.cpu.kernels import GROUP
 from gradbook.backends.cpu.product import product
-from gradbook.backends.cpu.programs import LINE, Program, kernel
+from gradbook.backends.cpu.programs import LINE, Program, kernel, padded
 from gradbook.backends.rule import Chain
 from gradbook.backends.tracing import Statement, trace
 from gradbook.losses import softmax_cross_entropy
 from gradbook.optimizers.rules import Optimizer
 
 UNITS = 48  # whose gradient is found and used at once, so that it is never stored whole
-
-
-def padded(rows: int, columns: int, dtype: Any) -> Array:
-    """Zeros, with room for whole squares. Each row begins on a new cache line."""
-    line = 64 // np.dtype(dtype).itemsize
-    tall, pitch = -(-rows // GROUP) * GROUP, (-(-columns // line) | 1) * line
-    room = np.zeros(tall * pitch + line, dtype)  # an odd pitch spreads over the cache
-    start = -room.ctypes.data % 64 // room.itemsize
-    return room[start : start + tall * pitch].reshape(tall, pitch)[:rows, :columns]
 
 
 def share(length: int, me: int, threads: int) -> slice:
@@ -70,7 +61,7 @@ class CompiledStep:
             self.point = self.changed["point"] = theta.empty_like()
         self.activation = _activation(model.activation, dtype, activations.LEAK)
         self.loss = _loss(model.loss, dtype)
-        self.formula, constants = _without_constants(rule.statements(optimizer, dtype))
+        self.formula, constants = without_constants(rule.statements(optimizer, dtype))
         constants["decay"] = model.weight_decay
         self.numbers = *optimizer.coefficient_names, *constants
         self.table = np.zeros((most_steps, len(self.numbers)), dtype)
@@ -208,7 +199,7 @@ def _loss(function: Any, dtype: Any) -> tuple[Any, list[Any]]:
     return kernels.entrywise_loss, [tuple(formula)]
 
 
-def _without_constants(
+def without_constants(
     statements: Sequence[Statement],
 ) -> tuple[tuple[Statement, ...], dict[str, float]]:
     """Give names to a formula's numbers, so that one kernel serves every setting."""

@@ -12,6 +12,7 @@ from llvmlite import ir
 
 from gradbook.arrays import Array
 from gradbook.backends.cpu import machine, vectors
+from gradbook.backends.cpu.kernels import GROUP
 from gradbook.backends.cpu.vectors import INDEX, Matrix, Value, Variable, span, when
 
 CALLABLE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
@@ -33,6 +34,15 @@ def _compiled(body: Any, dtype: Any, fixed: Any, *kinds: Any) -> int:
     with _one_at_a_time:
         write = partial(vectors.write, partial(body, *fixed), dtype, kinds)
         return machine.function(kind, write)
+
+
+def padded(rows: int, columns: int, dtype: Any, tall: int = 0) -> Array:
+    """Zeros, with room for whole squares. Each row begins on a new cache line."""
+    line = 64 // np.dtype(dtype).itemsize
+    tall, pitch = tall or -(-rows // GROUP) * GROUP, (-(-columns // line) | 1) * line
+    room = np.zeros(tall * pitch + line, dtype)  # an odd pitch spreads over the cache
+    start = -room.ctypes.data % 64 // room.itemsize
+    return room[start : start + tall * pitch].reshape(tall, pitch)[:rows, :columns]
 
 
 def describe(arrays: Sequence[Array]) -> list[int]:

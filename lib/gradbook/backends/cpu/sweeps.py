@@ -12,11 +12,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gradbook.arrays import Array
+from gradbook.backends import cpu
 from gradbook.backends.cpu import threads
 
 Mapper: TypeAlias = Callable[..., Iterable[Any]]
 
 WORTH_THREADS = 10**6  # entries
+WORTH_COMPILING = 10**7
+FEW_OUTPUTS = range(2, 17)
+CLASHING = 4096  # bytes. Rows that lie a multiple of it apart compete for the cache
 CHUNK_ENTRIES = 2**21
 SMALL_PRODUCT = 10**6  # multiplications, up to which OpenBLAS copies no factor
 
@@ -55,8 +59,17 @@ def chunks(X: Any, outputs: int, cores: int) -> list[slice]:
     return [slice(N * k // count, N * (k + 1) // count) for k in range(count)]
 
 
-def times_transpose(X: Any, W: Array) -> Array:
+def suits_our_product(X: Any, outputs: int) -> bool:
+    """Whether it beats BLAS's, which copies X, by more than it takes to load."""
+    is_dense = isinstance(X, np.ndarray) and X.flags.c_contiguous
+    is_long = is_dense and X.size >= WORTH_COMPILING and X.strides[0] % CLASHING > 0
+    return is_long and outputs in FEW_OUTPUTS and cpu.can_compile()
+
+
+def times_transpose(X: Any, W: Array, compiled: bool = False) -> Array:
     """X Wᵀ, stored by columns, along which NumPy then sums fastest."""
+    if compiled:
+        return _our_product(X, W.T).copy(order="F")
     tiles, rest = _tiles(X, len(W))
     if tiles is None:
         return (X @ W.T).copy(order="F")
@@ -65,13 +78,21 @@ def times_transpose(X: Any, W: Array) -> Array:
     return Z
 
 
-def transpose_times(delta: Array, X: Any) -> Array:
+def transpose_times(delta: Array, X: Any, compiled: bool = False) -> Array:
     """δᵀX."""
+    if compiled:
+        return _our_product(delta.T, X)
     tiles, rest = _tiles(X, delta.shape[1])
     if tiles is None:
         return delta.T @ X
     tiled = np.ascontiguousarray(delta[: rest.start]).reshape(*tiles.shape[:2], -1)
     return (tiled.mT @ tiles).sum(axis=0) + delta[rest].T @ X[rest]
+
+
+def _our_product(a: Array, b: Array) -> Array:
+    from gradbook.backends.cpu.product import multiply  # it imports llvmlite
+
+    return multiply(a, b)
 
 
 def _tiles(X: Any, outputs: int) -> tuple[Array | None, slice]:

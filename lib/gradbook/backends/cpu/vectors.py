@@ -5,6 +5,7 @@ to the machine code. So a loop over `span` is a loop in that code, and any other
 unrolled. Integers are single, and every float is a vector that fills one register.
 """
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -246,11 +247,22 @@ class Matrix:
             for k in range(FIELDS)
         )
 
+    def part(self, top: Any, left: Any, rows: Value, columns: Value) -> "Matrix":
+        """A block of it, from this corner."""
+        block = copy.copy(self)
+        block.address += self.down * top + self.right * left
+        block.rows, block.columns = rows, columns
+        return block
+
+    def row_offset(self, i: Any) -> Value:
+        """In bytes."""
+        return self.down * i
+
     def place(self, i: Any, j: Any, kind: Any = None) -> Any:
         """A pointer to an entry, or to a vector of them."""
         code, is_vector = now().code, isinstance(j, Lanes)
         along = index(j.start) * self.dtype.itemsize if is_vector else self.right * j
-        row = code.gep(pointer(self.address, BYTE), [(self.down * i).ir])
+        row = code.gep(pointer(self.address, BYTE), [self.row_offset(i).ir])
         kind = kind or (_vector_of if is_vector else _type_of)(self.dtype)
         return code.bitcast(code.gep(row, [along.ir]), kind.as_pointer())
 
