@@ -25,7 +25,7 @@ print(max(np.diff(seen)), max(np.diff(seen)[-4:]), resident() - before)
 
 def test_later_steps_reuse_the_first_ones_memory_which_is_then_given_back():
     variables = os.environ | {"PYTHONPATH": str(hardware.LIB)}
-    variables["OPENBLAS_NUM_THREADS"] = "1"  # glibc keeps up to 64 MB for each thread
+    variables["NUMBA_DISABLE_JIT"] = "1"  # LLVM, once loaded, would count as kept
     printed = subprocess.check_output([sys.executable, "-c", SCRIPT], env=variables)
     first, later, kept = map(int, printed.split())
     assert later < first / 10
