@@ -25,4 +25,5 @@ def record(name: str, figures: dict[str, Any]) -> None:
         {"date": str(date.today()), "machine": machine} | figures, indent=1
     )
     print(text)
-    (Path(__file__).parent / "results" / f"{name}.json").write_text(text + "\n")
+    folder = Path(__file__).parent / "results" / os.getenv("BENCHMARK_FOLDER", "")
+    (folder / f"{name}.json").write_text(text + "\n")
