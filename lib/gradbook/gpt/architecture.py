@@ -95,8 +95,10 @@ def model(
         dtype, device, seed: As for `Model`.
     """
     sizes = {"vocabulary": vocabulary, "width": width, "heads": heads, "depth": depth}
-    for name, size in sizes.items():
+    vocabulary, width, heads, depth = (
         inputs.whole_number(size, name, 2 if name == "vocabulary" else 1)
+        for name, size in sizes.items()
+    )
     if width % heads:
         raise ValueError(f"heads={heads} must divide width={width}")
     inputs.below_one(dropout, "dropout")

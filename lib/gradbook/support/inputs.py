@@ -56,6 +56,8 @@ def numbers(values: Any, name: str, dtype: str = "float64") -> Array:
     if array.size == 0:
         missing = "columns" if len(array) else "rows"
         raise ValueError(f"{name} is empty: it has no {missing}")
+    if array.dtype == bool and array.view("uint8").max() > 1:
+        array = array.view("uint8") > 0  # a kernel would read Pillow's True as 255
     limit = float(xp.finfo(dtype).max)
     if not _all_within(array, limit):
         bad = ~(abs(array.astype("float64")) <= limit)

@@ -42,7 +42,7 @@ def run_epoch(
 
 
 def choose_runner(
-    batches: Batches, optimizer: Optimizer, batch_size: int, tuned: bool | str | None
+    batches: Batches, optimizer: Optimizer, B: int, tuned: bool | str | None
 ) -> Runner:
     """`run_epoch`, or an equal that is faster."""
     net, data = batches.net, batches.data
@@ -58,9 +58,8 @@ def choose_runner(
     if tuned == "numba" and not cpu.has_numba():
         raise ImportError("tuned='numba' needs pip install 'numba>=0.61'")
     # Judged by one epoch, so that a run rounds alike however it is split into calls.
-    pays = len(data[0]) >= WORTH_TUNING * batch_size
+    pays = len(data[0]) >= WORTH_TUNING * B
     is_tuned = eligibility.take_tuned_path(batches, optimizer, tuned, pays)
-    B = int(batch_size)  # a NumPy int32 would not reach a kernel as an Index
     if is_tuned and net.device == "gpu":
         from gradbook.training.gpu_epochs import tuned_runner  # it imports CuPy
 

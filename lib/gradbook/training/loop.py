@@ -103,9 +103,9 @@ def train(
         if not isinstance(optimizer, Optimizer):
             raise TypeError(f"expected an optimizer such as SGD(0.1): {optimizer!r}")
         _require_own_gradient_is_used(net)
-        inputs.whole_number(epochs, "epochs", 0)
-        inputs.whole_number(batch_size, "batch_size", 1)
-        inputs.whole_number(seed, "seed", 0)
+        epochs = inputs.whole_number(epochs, "epochs", 0)
+        batch_size = inputs.whole_number(batch_size, "batch_size", 1)
+        seed = inputs.whole_number(seed, "seed", 0)
         inputs.numbers(net.theta.flat, "net.theta.flat")
         if sharded and alone:
             raise ValueError("sharded=True needs comm")

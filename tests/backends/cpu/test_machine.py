@@ -151,6 +151,16 @@ def test_code_is_kept_and_a_damaged_file_is_replaced(damage, tmp_path, monkeypat
     assert [answer(), answer()] == [(42, True), (42, False)]
 
 
+def test_another_kernels_file_is_replaced(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    machine.function("other", lambda: vectors.write(lambda t: 7, "float32", []))
+    [other] = machine.folder().iterdir()
+    answer()
+    [file] = set(machine.folder().iterdir()) - {other}
+    other.replace(file)
+    assert [answer(), answer()] == [(42, True), (42, False)]
+
+
 def test_a_folder_that_cannot_be_made_costs_only_a_compilation(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file"))

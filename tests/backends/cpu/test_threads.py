@@ -154,7 +154,7 @@ def test_threads_predict_what_one_does(name, cores, monkeypatch):
 
 
 ON_TWO_THREADS = """
-import multiprocessing, threading, numpy as np, gradbook as gb
+import multiprocessing, threading, threadpoolctl, numpy as np, gradbook as gb
 from gradbook.backends.cpu import pace, threads
 threads.cores, pace.Pace.choose = lambda: 2, lambda self: self.ladder[-1]
 rng = np.random.default_rng(0)
@@ -174,6 +174,14 @@ def forking(X, y, rng):
     print(in_a_child() == first)
     return X, y
 
+def blas_threads():
+    return [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
+
+def child_has_blas_threads():
+    usual = blas_threads()
+    with threads.team(), multiprocessing.get_context("fork").Pool(1) as pool:
+        print(pool.apply_async(blas_threads).get(30) == usual)
+
 def late():
     threading.main_thread().join()
     print(trained() == first)
@@ -188,8 +196,9 @@ first = trained()
         "print(in_a_child() == first)",
         "trained(transform=forking, batch_size=2100)",
         "threading.Thread(target=late).start()",
+        "child_has_blas_threads()",
     ],
-    ids=["fork after train", "fork inside train", "after the main thread"],
+    ids=["fork after train", "fork inside train", "after the main thread", "BLAS"],
 )
 def test_training_works_where_the_old_threads_are_gone(line):
     script = ON_TWO_THREADS + line

@@ -178,6 +178,21 @@ def test_data_of_a_rare_type(kind):
     assert_same_training(net, X, y.astype("uint8"), gb.SGD(0.01), True, batch_size=4)
 
 
+def test_booleans_whose_true_is_255_as_in_a_one_bit_image():
+    X, y = blobs()
+    X = np.where(X > 0, 255, 0).astype("uint8").view(bool)
+    assert_same_training(gb.Network([4, 3]), X, y, gb.SGD(0.1), True, batch_size=4)
+
+
+def test_counts_of_a_small_integer_type_do_not_overflow():
+    X, y = blobs(500)
+    counts = {"batch_size": 32, "epochs": 20, "seed": 255}
+    nets = [gb.Network([4, 3]) for _ in "ab"]
+    for net, kind in zip(nets, [int, np.uint8], strict=True):
+        gb.train(net, X, y, gb.SGD(0.1), **{k: kind(n) for k, n in counts.items()})
+    np.testing.assert_array_equal(*(net.theta.flat for net in nets))
+
+
 def test_a_leak_that_was_changed_since_the_last_call(monkeypatch):
     for leak in 0.01, 0.3:
         monkeypatch.setattr(activations, "LEAK", leak)

@@ -149,7 +149,8 @@ def test_at_full_size_with_the_card_busy(real_gpu, sizes, batch):
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "uint16", "int64", "float64"])
 def test_data_of_any_type(dtype):
     X, y = blobs(11)
-    X = np.clip(X + 1, 0, 3).round().astype(dtype)
+    X = np.clip(X + 1, 0, 3).round().astype("uint8")
+    X = X.view(bool) if dtype == "bool" else X.astype(dtype)  # True is any byte but 0
     assert_same_training(gb.Network([4, 3]), X, y, gb.SGD(0.1), batch_size=4)
 
 

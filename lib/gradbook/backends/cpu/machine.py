@@ -47,7 +47,7 @@ def function(kind: str, write: Callable[[], str]) -> int:
         code = target().emit_object(optimized(write()))
         with suppress(OSError):  # then the next process compiles it again
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(_digest(code) + code)
+            path.write_bytes(_digest(path.name.encode() + code) + code)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
@@ -85,10 +85,11 @@ def optimized(text: str) -> Any:
 
 
 def _read(path: Path) -> bytes:
-    """Nothing, unless the file is whole: damaged code would crash the process."""
+    """Nothing, unless it is whole and has its own name: other code would crash."""
     with suppress(OSError):
         stored = path.read_bytes()
-        if stored[:DIGEST_BYTES] == _digest(code := stored[DIGEST_BYTES:]):
+        code = stored[DIGEST_BYTES:]
+        if stored[:DIGEST_BYTES] == _digest(path.name.encode() + code):
             return code
     return b""
 

@@ -37,7 +37,7 @@ def tile(
     for k in span(*ks):
         for i, j, total in sums:
             total += a[i, k] * b[k, j]
-    with when(adds > 0):  # to the ranges before
+    with when(adds > 0):  # c holds the sums of earlier ranges of k
         for i, j, total in sums:
             c[i, j] += total
     with when(adds.equals(0)):

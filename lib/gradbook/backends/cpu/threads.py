@@ -67,6 +67,12 @@ class _Hold:
             if not self.holders:
                 self.before = {}
 
+    def after_fork(self) -> None:
+        """The holders were the parent's threads, and one may have had the lock."""
+        self.lock, self.holders = Lock(), 0
+        if self.before:
+            self.change(0)
+
     def _now(self) -> dict[Any, int]:
         return {b: b.num_threads for b in _blas("scipy.linalg" in sys.modules)}
 
@@ -219,3 +225,4 @@ def each(work: Callable[..., T], *pieces: Iterable[Any]) -> list[T]:
 _hold = _Hold()
 if hasattr(os, "register_at_fork"):  # a child has none of its parent's threads
     os.register_at_fork(after_in_child=partial(_pool.set, None))
+    os.register_at_fork(after_in_child=_hold.after_fork)
