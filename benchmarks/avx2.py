@@ -1,4 +1,4 @@
-"""The main CPU races again, with every contender held to AVX2, into results/avx2/."""
+"""The main CPU races again, with every contender held to AVX2."""
 
 import os
 import subprocess
@@ -13,7 +13,7 @@ VARIABLES = {
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
-    "BENCHMARK_FOLDER": "avx2",
+    "RECORD_PREFIX": "avx2-",
 }
 RACES = ["cpu.py", "--only", "train", "train-shapes", "fit-images"], ["deep.py"]
 

@@ -25,5 +25,5 @@ def record(name: str, figures: dict[str, Any]) -> None:
         {"date": str(date.today()), "machine": machine} | figures, indent=1
     )
     print(text)
-    folder = Path(__file__).parent / "results" / os.getenv("BENCHMARK_FOLDER", "")
-    (folder / f"{name}.json").write_text(text + "\n")
+    name = os.getenv("RECORD_PREFIX", "") + name
+    (Path(__file__).parent / "results" / f"{name}.json").write_text(text + "\n")

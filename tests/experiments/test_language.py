@@ -64,7 +64,7 @@ def test_a_recipe_reads_as_many_tokens_as_it_says_and_none_twice(monkeypatch):
         return gb.History([0.0])
 
     monkeypatch.setattr(gb, "train", train)
-    list(language.follow(SHORT, None, np.arange(1400), seed=0))
+    list(language.follow(SHORT, gpt.model(1400, 64, 8, 1, 1), np.arange(1400), seed=0))
     assert len(seen) == len(set(seen)) == SHORT.tokens
 
 
