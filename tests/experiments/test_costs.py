@@ -116,6 +116,14 @@ def test_a_measured_step_is_an_epoch_over_its_full_batches(monkeypatch):
         costs.measured_seconds(gb.Network([3, 2]), *data, optimizer, 20, False)
 
 
+def test_a_timed_step_gets_its_batch_size_as_a_plain_integer(monkeypatch):
+    monkeypatch.setattr(costs, "seconds", lambda work, _: (work(), 6.0)[1])
+    data, B = (np.ones((600, 3)), np.zeros(600, int)), np.uint8(200)
+    optimizer = gb.SGD(0.1)
+    costs.measured_seconds(gb.Network([3, 2]), *data, optimizer, B, False)
+    assert optimizer.steps == 3
+
+
 def test_recorded_times_name_their_card_and_date(monkeypatch, tmp_path):
     monkeypatch.setattr(layout, "results_folder", lambda: tmp_path)
     assert costs.recorded_table(["ours"]).startswith("No times from a real GPU")

@@ -22,6 +22,12 @@ def test_the_count_of_parameters(bias, count):
     assert len(gpt.model(V, T, E, 4, depth, bias=bias).theta.flat) == by_hand == count
 
 
+def test_sizes_of_a_small_integer_type_do_not_overflow():
+    sizes = 65, 64, 100, 4, 1
+    nets = gpt.model(*sizes), gpt.model(*np.array(sizes, "uint8"))
+    assert_array_equal(*(net.theta.flat for net in nets))
+
+
 def test_it_starts_as_gpt2_does():
     net = gpt.model(65, 64, 64, 4, depth=2)
     for name, array in net.theta.items():

@@ -15,6 +15,7 @@ from gradbook.backends.gpu.tiling import tiling
 from gradbook.network import Network
 from gradbook.optimizers.rules import Optimizer
 from gradbook.parameters import Parameters, parameter_count
+from gradbook.support import inputs
 from gradbook.training.batches import Batches
 from gradbook.training.epochs import choose_runner
 
@@ -149,6 +150,7 @@ def measured_seconds(
     net: Network, X: Array, y: Array, optimizer: Optimizer, B: int, tuned: bool
 ) -> float:
     """The time of a step, over an epoch of up to 64 full batches. It trains `net`."""
+    B = inputs.whole_number(B, "B", 1)  # a small NumPy integer would overflow
     steps = min(len(X) // B, 64)
     if not steps:
         raise ValueError(f"a batch of {B} needs that many rows, and X has {len(X)}")

@@ -47,7 +47,7 @@ def function(kind: str, write: Callable[[], str]) -> int:
         code = target().emit_object(optimized(write()))
         with suppress(OSError):  # then the next process compiles it again
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(_digest(path.name.encode() + code) + code)
+            path.write_bytes(_stored(path, code))
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
@@ -88,10 +88,13 @@ def _read(path: Path) -> bytes:
     """Nothing, unless it is whole and has its own name: other code would crash."""
     with suppress(OSError):
         stored = path.read_bytes()
-        code = stored[DIGEST_BYTES:]
-        if stored[:DIGEST_BYTES] == _digest(path.name.encode() + code):
+        if stored == _stored(path, code := stored[DIGEST_BYTES:]):
             return code
     return b""
+
+
+def _stored(path: Path, code: bytes) -> bytes:
+    return _digest(path.name.encode() + code) + code
 
 
 def _digest(code: bytes) -> bytes:
